@@ -1,0 +1,47 @@
+"""Clients for any OpenAI-compatible endpoint."""
+
+from __future__ import annotations
+
+import os
+from typing import TYPE_CHECKING, Any
+
+from pydantic import SecretStr
+
+from keepgate.errors import SetupError
+from keepgate.models.settings import ModelSettings
+
+if TYPE_CHECKING:
+    from langchain_openai import ChatOpenAI
+
+# The OpenAI client insists on a key, even for a server that reads none.
+NO_KEY = "none"
+
+
+def chat_model(settings: ModelSettings) -> ChatOpenAI:
+    """A client that never retries: the caller meters and retries calls. Starts the local model if named."""
+    from langchain_openai import ChatOpenAI
+
+    return ChatOpenAI(
+        model=settings.name,
+        temperature=settings.temperature,
+        max_completion_tokens=settings.max_tokens,
+        timeout=settings.timeout,
+        max_retries=0,
+        # Some model names switch to /responses, which other servers lack.
+        use_responses_api=False,
+        **_connection(settings),
+    )
+
+
+def _connection(settings: ModelSettings) -> dict[str, Any]:
+    base_url = settings.base_url or os.getenv("OPENAI_API_BASE") or os.getenv("OPENAI_BASE_URL") or None
+    variable = settings.api_key_env or "OPENAI_API_KEY"
+    key = os.getenv(variable, "").strip()
+    if not key and settings.api_key_env:
+        raise SetupError("keepgate.yaml: the variable that model.api_key_env names is not set. Export it.")
+    if not key and not base_url:
+        raise SetupError(
+            f"keepgate.yaml: model {settings.name!r} needs a key. "
+            "Set OPENAI_API_KEY, give model.base_url, or use `name: local`."
+        )
+    return {"base_url": base_url, "api_key": SecretStr(key or NO_KEY)}
