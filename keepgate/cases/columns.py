@@ -97,5 +97,6 @@ def _ambiguous(field: str, names: Sequence[str]) -> str:
         return f"the columns {shown} have the same name. Rename or remove one."
     return (
         f"the columns {shown} could each be the {field}. "
-        f"Choose in keepgate.yaml: `columns: {{{field}: {names[0].strip()}}}`."
+        f"Call the right one `{field}`, "
+        f"or name it in keepgate.yaml: `columns: {{{field}: {names[0].strip()}}}`."
     )
