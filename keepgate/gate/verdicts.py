@@ -1,0 +1,111 @@
+"""From evidence to a verdict, with its reason."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from keepgate.gate.comparison import Comparison
+from keepgate.gate.guards import RUNNING
+from keepgate.gate.judgement import Guard, Verdict
+from keepgate.gate.planning import MOST_CASES, cases_needed, hope
+from keepgate.gate.rules import fewest_cases, fewest_ties
+
+HOPELESS = 0.015
+FEWEST_TO_GIVE_UP = 20
+MOST_FAILED = 0.5
+
+
+@dataclass(frozen=True, slots=True)
+class Ruling:
+    verdict: Verdict
+    reason: str
+    more_cases: int | None = None
+
+
+def route(pairs: Comparison) -> str | None:
+    """Why the candidate deserves a release, guards aside: `better`, `cheaper`, `faster` or None."""
+    proven = pairs.quality.proven
+    if too_many_failed(pairs) or proven < -pairs.rules.margin:
+        return None
+    return "better" if proven > 0 else pairs.saving(RUNNING.z)
+
+
+def too_many_failed(pairs: Comparison) -> bool:
+    return pairs.quality.scores.count < (1 - MOST_FAILED) * pairs.quality.seen
+
+
+def bar_of(pairs: Comparison) -> float:
+    """The gain to prove: less is asked of a candidate that looks cheaper or faster."""
+    return -pairs.rules.margin if pairs.saving(0) else 0.0
+
+
+def futile(pairs: Comparison, level: float) -> bool:
+    quality, scores, bar = pairs.quality, pairs.quality.scores, bar_of(pairs)
+    if not scores.count:
+        return quality.seen >= FEWEST_TO_GIVE_UP
+    if quality.gain.high < bar:
+        return True
+    if scores.count < FEWEST_TO_GIVE_UP or quality.gain.low >= bar:
+        return False
+    # Graded scores can creep over the bar on many small gains, which the variance does not foresee.
+    if scores.rises > 2 * scores.falls or (bar < 0 and not scores.falls):
+        return False
+    return hope(scores.difference, scores.variance, scores.count, quality.left, bar, level) < HOPELESS
+
+
+def describe(pairs: Comparison) -> str:
+    gain, scores = pairs.quality.gain, pairs.quality.scores
+    return (
+        f"{100 * gain.estimate:+.1f} points ({100 * gain.low:+.1f} to {100 * gain.high:+.1f}) "
+        f"on {scores.count} sealed cases, {scores.rises} fixed and {scores.falls} broken"
+    )
+
+
+def about(guard: Guard) -> str:
+    return f"{guard.name}{' against the anchor' if guard.against == 'anchor' else ''}: {guard.note}"
+
+
+def rule(pairs: Comparison, guards: tuple[Guard, ...], level: float, *, finished: bool) -> Ruling:
+    """`finished` is false for a look that was cut short. At least one pair has been judged."""
+    seen, count, found = pairs.quality.seen, pairs.quality.scores.count, describe(pairs)
+    if too_many_failed(pairs):
+        reason = f"Too many failed calls: {seen - count} of {seen} cases could not be compared."
+        return Ruling("inconclusive", f"{reason} Mend the cause and try again.", seen - count)
+    passed = route(pairs)
+    if not passed and pairs.quality.gain.high < 0:
+        return Ruling("rejected", f"Worse: {found}.")
+    if objections := [about(guard) for guard in guards if guard.status == "objects"]:
+        return Ruling("rejected", f"A guard objects. {'; '.join(objections)}. Quality: {found}.")
+    if not passed:
+        return unproven(pairs, level, finished=finished)
+    if doubts := [about(guard) for guard in guards if guard.status == "undecided"]:
+        reason = f"Cut short with a guard undecided. {'; '.join(doubts)}. Quality: {found}."
+        return Ruling("inconclusive", f"{reason} Allow more calls.", pairs.total - seen)
+    claim = "Better" if passed == "better" else f"No worse and clearly {passed}"
+    return Ruling("released", f"{claim}: {found}.")
+
+
+def unproven(pairs: Comparison, level: float, *, finished: bool) -> Ruling:
+    quality, scores, found, bar = pairs.quality, pairs.quality.scores, describe(pairs), bar_of(pairs)
+    if finished and not bar and scores.difference <= 0:
+        return Ruling("rejected", f"No better, and not clearly cheaper or faster: {found}.")
+    if quality.proven < quality.gain.low and quality.gain.low >= bar:
+        failed = quality.seen - scores.count
+        reason = f"The {failed} failed calls fell mostly on the candidate and could hide its losses"
+        return Ruling("inconclusive", f"{reason}: {found}. Mend the cause and try again.", failed)
+    lead = "Not proven" if finished else "Cut short"
+    if bar:
+        lead += " (it seems cheaper or faster, but has to be shown no worse)"
+    needed = cases_to_settle(pairs, level)
+    more = max(needed - scores.count, fewest_cases(level))
+    return Ruling("inconclusive", f"{lead}: {found}. About {more} more cases would settle it.", more)
+
+
+def cases_to_settle(pairs: Comparison, level: float) -> int:
+    """If the rates seen so far hold. A gain on the wrong side of the bar is settled as a loss."""
+    scores, bar = pairs.quality.scores, bar_of(pairs)
+    if bar and not scores.rises and not scores.falls:
+        return int(fewest_ties(level, -bar))
+    disagreement = scores.squares / scores.count
+    needed = cases_needed(bar + abs(scores.difference - bar), disagreement, level, bar=bar)
+    return needed if needed < MOST_CASES else max(pairs.total, 4 * scores.count)
