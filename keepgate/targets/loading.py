@@ -26,6 +26,10 @@ Target = Callable[[Config, str], Awaitable[Reply]]
 def load_target(spec: str, model: ModelSettings | None, router: RouterSettings | None, root: Path) -> Target:
     """The target's exceptions pass through, for the caller to tell a crash from an outage."""
     function = _function(spec, model, router, root)
+    if "langchain_core" in sys.modules or "inspect_ai" in sys.modules:
+        from keepgate.models import price_of
+
+        price_of("", 0, 0, None)  # Loads the price table, which would otherwise delay the first calls.
 
     async def target(config: Config, input: str) -> Reply:
         own_copy = pickle.loads(pickle.dumps(config))  # A tenth of the time of copy.deepcopy.
@@ -58,7 +62,7 @@ def _function(
         return _built_in(spec, model, router, root)
     found = load_object(spec, "target")
     if inspect_kind(found) == "task":
-        from keepgate.targets.inspect_task import solver_of
+        from keepgate.targets.inspect_solver import solver_of
 
         return solver_of(spec, model)
     if hasattr(found, "ainvoke"):

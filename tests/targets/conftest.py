@@ -1,0 +1,3 @@
+from support.user_code import module
+
+__all__ = ["module"]
