@@ -14,11 +14,11 @@ USUAL_NAMES = {
     "id": (),
     "domain": (),
     "must_pass": (),
-    "relevant": (),
-    "context": (),
+    "relevant": ("relevant_docs", "relevant_documents", "relevant_ids"),
+    "context": ("contexts",),
 }
 REQUIRED = ("input", "target")
-_NOT_PART_OF_A_NAME = re.compile(r"[\s_\-\ufeff\u200b]+")
+_NOT_PART_OF_A_NAME = re.compile(r"[\s_\-?:*\ufeff\u200b]+")
 
 
 def plain_name(name: str) -> str:

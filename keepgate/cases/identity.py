@@ -7,11 +7,14 @@ import unicodedata
 from typing import Literal
 
 _SEALED_FROM = int(0.6 * 2**32)
+# Editors curl quotes and leave invisible marks of their own accord, which must not move a case.
+_TYPOGRAPHY = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"", "\u00ad\u200b\u2060\ufeff")
 
 
 def normalise(text: str) -> str:
-    """The text without its Unicode form, letter case and spacing."""
+    """The text without its Unicode form, letter case, spacing and style of quotes."""
     if not text.isascii():
+        text = text.translate(_TYPOGRAPHY)
         # Folding can leave a sequence that composes, so the form is applied on both sides of it.
         text = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold())
     return " ".join(text.lower().split())

@@ -15,10 +15,10 @@ from keepgate.cases.columns import Columns
 from keepgate.cases.fields import FieldError, Row, case_of
 from keepgate.cases.objects import read_objects
 from keepgate.cases.separated import read_separated
+from keepgate.cases.text import MAX_BYTES
 from keepgate.errors import SetupError
 from keepgate.records import Case
 
-MAX_BYTES = 1_000_000_000
 MAX_ROWS = 2_000_000
 
 _content = attrgetter("input", "target", "id", "domain", "must_pass", "relevant", "context")

@@ -6,6 +6,7 @@ import csv
 import io
 import re
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
 from keepgate.cases.columns import Columns
@@ -32,24 +33,26 @@ def read_separated(path: Path, columns: Columns) -> Iterator[Row]:
     if not headers or not text.strip(separators + " \n"):
         return
     header, separator = max(headers, key=lambda pair: pair[0].likeness)
-    rows = (row for row in _cells(source, separator, path, strict=True) if row[0] > header.line)
-    yield from rows_under(header, rows, columns, path)
+    rows = _cells(source, separator, path, start=header.line, strict=True)
+    yield from rows_under(header, islice(rows, 1, None), columns, path)
 
 
 def _guess(source: io.StringIO, separator: str, columns: Columns, path: Path) -> Header | None:
-    return find_header(_cells(source, separator, path, strict=False), columns)
+    return find_header(_cells(source, separator, path, start=1, strict=False), columns)
 
 
-def _cells(source: io.StringIO, separator: str, path: Path, *, strict: bool) -> Iterator[Cells]:
+def _cells(source: io.StringIO, separator: str, path: Path, *, start: int, strict: bool) -> Iterator[Cells]:
     source.seek(0)
-    reader = csv.reader(source, delimiter=separator, skipinitialspace=True, strict=strict)
-    line = 1
+    reader = csv.reader(
+        islice(source, start - 1, None), delimiter=separator, skipinitialspace=True, strict=strict
+    )
+    line = start
     try:
         for row in reader:
             cells = [cell.strip() for cell in row]
             if any(cells):
                 yield line, cells
-            line = reader.line_num + 1
+            line = start + reader.line_num
     except csv.Error as error:
         if "field limit" in str(error):
             what = f"a cell is longer than {MAX_FIELD:,} characters. Close its quote, or shorten it."

@@ -6,6 +6,8 @@ from pathlib import Path
 
 from keepgate.errors import SetupError
 
+MAX_BYTES = 1_000_000_000
+
 
 def read_text(path: Path) -> str:
     try:
