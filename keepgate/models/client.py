@@ -5,8 +5,6 @@ from __future__ import annotations
 import os
 from typing import TYPE_CHECKING, Any
 
-from pydantic import SecretStr
-
 from keepgate.errors import SetupError
 from keepgate.models.settings import ModelSettings
 
@@ -29,11 +27,28 @@ def chat_model(settings: ModelSettings) -> ChatOpenAI:
         max_retries=0,
         # Some model names switch to /responses, which other servers lack.
         use_responses_api=False,
-        **_connection(settings),
+        **(_local_connection() if settings.is_local else connection(settings)),
     )
 
 
-def _connection(settings: ModelSettings) -> dict[str, Any]:
+def _local_connection() -> dict[str, Any]:
+    import openai
+
+    from keepgate.models.local import local_server
+
+    server = local_server()
+    return {
+        "base_url": server.url,
+        "api_key": server.key,
+        # A proxy from the environment cannot reach our loopback, and should not see the prompts.
+        "openai_proxy": None,
+        "http_client": openai.DefaultHttpxClient(trust_env=False),
+        "http_async_client": openai.DefaultAsyncHttpxClient(trust_env=False),
+    }
+
+
+def connection(settings: ModelSettings) -> dict[str, Any]:
+    """The endpoint's `base_url` and `api_key`, found as OpenAI's own client finds them."""
     base_url = settings.base_url or os.getenv("OPENAI_API_BASE") or os.getenv("OPENAI_BASE_URL") or None
     variable = settings.api_key_env or "OPENAI_API_KEY"
     key = os.getenv(variable, "").strip()
@@ -44,4 +59,4 @@ def _connection(settings: ModelSettings) -> dict[str, Any]:
             f"keepgate.yaml: model {settings.name!r} needs a key. "
             "Set OPENAI_API_KEY, give model.base_url, or use `name: local`."
         )
-    return {"base_url": base_url, "api_key": SecretStr(key or NO_KEY)}
+    return {"base_url": base_url, "api_key": key or NO_KEY}
