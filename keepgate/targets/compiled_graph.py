@@ -71,7 +71,8 @@ def _context(schema: Any, config: Config, spec: str) -> Any:
     offered = {**(config.get("params") or {}), **config}
     try:
         return schema(**{name: offered[name] for name in names if name in offered})
-    except TypeError as error:
+    except (TypeError, ValueError) as error:
         raise SetupError(
-            f"target {spec!r}: {error}. Add it to agent.yaml, or give the field a default."
+            f"target {spec!r}: agent.yaml does not fit the graph's context: {error}. "
+            "Add the field to agent.yaml, or give it a default."
         ) from error

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Awaitable, Callable, Mapping
+from contextlib import AbstractAsyncContextManager
 from typing import TYPE_CHECKING, Any
 
 from inspect_ai import Task
@@ -11,6 +12,8 @@ from inspect_ai._eval.task.generate import task_generate
 from inspect_ai._eval.task.run import resolve_plan
 from inspect_ai._util.notgiven import NOT_GIVEN
 from inspect_ai.dataset import Sample
+from inspect_ai.log import transcript
+from inspect_ai.log._samples import active_sample
 from inspect_ai.model import (
     ChatMessage,
     ChatMessageAssistant,
@@ -94,12 +97,33 @@ async def _solve(task: Task, state: TaskState, model: Model, config: Config) -> 
         time_limit(task.time_limit),
     ]
     try:
-        with apply_limits(limits, catch_errors=True):
-            return await resolve_plan(task, None)(state, generate)
+        async with _active(task, state):
+            with apply_limits(limits, catch_errors=True):
+                return await resolve_plan(task, None)(state, generate)
         return sample_state() or state
     finally:
         if task.cleanup:
             await task.cleanup(sample_state() or state)
+
+
+def _active(task: Task, state: TaskState) -> AbstractAsyncContextManager[Any]:
+    """inspect's agents refuse to run outside a registered sample."""
+    return active_sample(
+        task=task.name,
+        log_location="",
+        model=str(state.model),
+        sample=Sample(state.input, id=state.sample_id),
+        epoch=state.epoch,
+        message_limit=task.message_limit,
+        token_limit=task.token_limit,
+        cost_limit=None,
+        time_limit=task.time_limit,
+        working_limit=None,
+        fails_on_error=False,
+        transcript=transcript(),
+        eval_id="keepgate",
+        sample_uuid=state.uuid,
+    )
 
 
 def _prompted(model: Model, config: Config, input: str, metadata: Mapping[str, Any]) -> Model:

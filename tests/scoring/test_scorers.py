@@ -88,7 +88,8 @@ def test_a_users_inspect_scorer_is_metered_and_its_calls_are_learned(module):
         + textwrap.dedent("""
         @scoring
         async def mine(state, target):
-            votes = [(await get_model(role="grader").generate(state.metadata["context"])).completion for _ in "abcd"]
+            grader = get_model(role="grader")
+            votes = [(await grader.generate(state.metadata["context"])).completion for _ in range(4)]
             return Score(value=votes.count("yes") / 4)
         """)
     )

@@ -34,7 +34,8 @@ def test_each_case_has_a_fresh_thread_and_production_checkpoints_are_untouched(g
     target = graph("""
         def node(state, config):
             given = config["configurable"]
-            return {"messages": [("ai", f"{len(state['messages'])} {given['system_prompt']} {given['thread_id']}")]}
+            seen = f"{len(state['messages'])} {given['system_prompt']} {given['thread_id']}"
+            return {"messages": [("ai", seen)]}
         saver = SqliteSaver(sqlite3.connect(":memory:", check_same_thread=False))
         graph = one_node(node).compile(checkpointer=saver)
     """)

@@ -142,13 +142,14 @@ def test_an_outage_keeps_its_status_and_is_not_retried_here(task, own_model):
 
         with pytest.raises(Exception, match="429") as caught:
             asyncio.run(main())
-    assert caught.value.status_code == 429 and len(e.requests) == 2
+    # A task's own model brings its provider's client, which tries three times.
+    assert caught.value.status_code == 429 and len(e.requests) == (4 if own_model else 2)
     assert e.requests[0].messages[0]["content"].startswith("Be {tone}")
 
 
 def test_multiple_choice_is_asked_and_scored(task, tmp_path):
     spec = task("""
-        samples = [Sample("Which is even?", choices=c, target=t) for c, t in [(["1", "2"], "B"), (["4", "5"], "A")]]
+        samples = [Sample("Which is even?", ["1", "2"], "B"), Sample("Which is even?", ["4", "5"], "A")]
         mine = Task(samples, solver=multiple_choice(), scorer=choice())
     """)
     rows = cases_of(spec, tmp_path)
