@@ -11,6 +11,8 @@ LEAST_GAIN = 1e-4
 """A smaller gain is none."""
 MOST_AT_STAKE = 0.99
 FIRST_VARIANCE = 0.25
+CAUTION = 1.5
+"""Standard errors taken off the mean before it is bet on."""
 NUDGE = 0.2
 """Keeps the stakes from fading as a bettor nears its goal."""
 
@@ -33,8 +35,7 @@ class Bets:
     def add(self, value: float, left: float) -> None:
         """`left` is how many values are still expected, this one included."""
         claims, to_go = self._claims, self._to_go
-        boldness = np.sqrt(2 * (to_go + NUDGE) / (left * self._variances()))
-        stakes = np.minimum(boldness, MOST_AT_STAKE / (1 + claims)) * (to_go > 0)
+        stakes = self._stakes(left) * (to_go > 0)
         to_go = np.maximum(to_go - np.log1p(stakes * (value - claims)), 0)
         refuted = int(np.argmax(to_go > 0)) if to_go.any() else len(claims)
         if refuted:
@@ -44,10 +45,15 @@ class Bets:
         self._sum += value
         self._squares += value * value
 
-    def _variances(self) -> np.ndarray:
-        """The variance if each claim were true: what is seen, plus the unseen losses that it implies."""
+    def _stakes(self, left: float) -> np.ndarray:
         count = self._count + 1
         mean = self._sum / count
-        seen = (self._squares + FIRST_VARIANCE) / count - mean * mean
-        implied: np.ndarray = np.maximum(mean - self._claims, 0) * (1 + self._claims)
-        return np.maximum(seen, implied)
+        variance = (self._squares + FIRST_VARIANCE) / count - mean * mean
+        # If a claim below the mean were true, it would be through losses not yet seen.
+        implied = np.maximum(mean - self._claims, 0) * (1 + self._claims)
+        paced = np.sqrt(2 * (self._to_go + NUDGE) / (left * np.maximum(variance, implied)))
+        # A claim that is far off falls sooner to Kelly's stake, which keeps an early interval narrow.
+        edge = np.maximum(mean - self._claims - CAUTION * math.sqrt(variance / count), 0)
+        kelly = edge / np.maximum(variance + edge * edge, implied)
+        stakes: np.ndarray = np.minimum(np.maximum(paced, kelly), MOST_AT_STAKE / (1 + self._claims))
+        return stakes

@@ -18,6 +18,8 @@ MISS = 0.05
 CLEAR_Z = NormalDist().inv_cdf(1 - MISS)
 GROSS_RISE = 0.15
 """A rise in a rate that an early release has to rule out."""
+TAIL_NOISE = 2
+"""Slow calls are few, so their guard takes this many times the usual risk of a false objection."""
 FEWEST_COSTS = 16
 SMALLEST_DOMAIN = 6
 """No smaller domain can fall clearly."""
@@ -56,7 +58,7 @@ def unmeasured(name: str, sums: Sums, stage: Stage) -> Guard | None:
 
 def gains(pairs: Comparison, stage: Stage) -> tuple[float, float]:
     """The gain that is proven, and the most that the rest of the look could prove."""
-    proven, scores = pairs.quality.proven, pairs.quality.scores
+    proven, scores = pairs.quality.gain.low, pairs.quality.scores
     return proven, proven if stage.last else max(proven, scores.difference + 2.5 * scores.error)
 
 
@@ -104,13 +106,18 @@ def latency_p99(pairs: Comparison, stage: Stage) -> Guard:
     if not timings.baseline:
         return Guard("latency_p99", "not measured")
     baseline, candidate = timings.at(0.99)
-    limit, at_best = (latency_limit(pairs, baseline, gain) for gain in gains(pairs, stage))
+    # Nor may one slow call of the baseline set a limit that hides the candidate's tail.
+    usual = min(baseline, timings.baseline[-2:][0])
+    limit, at_best = (latency_limit(pairs, usual, gain) for gain in gains(pairs, stage))
     theirs, ours = timings.slower_than(at_best)
-    objects = candidate > at_best and sign_test(ours, theirs) <= stage.noise
+    objects = candidate > at_best and sign_test(ours, theirs) <= TAIL_NOISE * stage.noise
     theirs, ours = timings.slower_than(limit)
-    possible = at_most(max(ours - theirs, 0), len(timings.baseline), pairs.rules.rare_share) > MISS
+    # The chance of so few slow calls if the candidate had a slow tail.
+    chance = at_most(ours, len(timings.baseline), pairs.rules.rare_share)
     status = stage.status(
-        objects=objects, doubt=possible and candidate > limit, early=possible and timings.running
+        objects=objects,
+        doubt=ours > theirs and chance > MISS / 3,
+        early=timings.running and chance > MISS,
     )
     return latency("latency_p99", status, baseline, candidate, limit)
 
@@ -189,7 +196,7 @@ def drift(pairs: Comparison, stage: Stage, *, better: bool) -> Guard:
     """Quality against the anchor. Savings get no benefit of the doubt, or small losses would add up."""
     scores = pairs.quality.scores
     if not scores.count:
-        return Guard("quality", stage.status(objects=stage.last, doubt=True), note="no case was judged")
+        return Guard("quality", "undecided", note="no case could be compared")
     room = scores.difference + pairs.rules.margin + DUST
     status = stage.status(
         objects=room + stage.z * scores.error < 0 or (stage.last and not better and room < 0),
@@ -216,6 +223,6 @@ def inspect(released: Comparison, anchor: Comparison | None, stage: Stage) -> tu
     guards = [guard(released, stage) for guard in GUARDS]
     if anchor:
         held = [guard(anchor, stage) for guard in GUARDS]
-        held.append(drift(anchor, stage, better=released.quality.proven > 0))
+        held.append(drift(anchor, stage, better=released.quality.gain.low > 0))
         guards += (replace(guard, against=anchor.against) for guard in held)
     return tuple(guards)

@@ -10,7 +10,7 @@ from keepgate.gate.signs import spent_by
 
 NORMAL = NormalDist()
 MOST_CASES = 10**9
-STOPPING_PRICE = 0.1
+STOPPING_PRICE = 0.05
 """What looking after every case adds to the last boundary, in standard errors."""
 
 
@@ -33,7 +33,7 @@ def prospect(
     bar = -rules.margin if cost_rise < -rules.saving else gain_to_pay(cost_rise, rules)
     if cases < fewest_cases(level) or bar >= 1:
         return 0.0
-    if bar < 0 and disagreement == 0 and cases >= fewest_ties(level, rules.margin):
+    if bar < 0 and not (gain or spread or disagreement) and cases >= fewest_ties(level, rules.margin):
         return 1.0
     return _power(gain, spread, disagreement, bar, cases, level * spent_by(cases / total))
 

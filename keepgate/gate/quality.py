@@ -24,6 +24,8 @@ class Quality:
     def __init__(self, total: int, level: float, margin: float) -> None:
         self.scores = Sums()
         self.seen = 0
+        self.suspected = 0.0
+        """The score that the candidate's failed calls may have hidden the loss of."""
         self._total, self._level, self._margin = total, level, margin
         self._walk = Walk(level)
         self._below, self._above = Bets(level, margin), Bets(level, margin)
@@ -33,35 +35,45 @@ class Quality:
 
     def add(self, candidate: Outcome, baseline: Outcome) -> tuple[float, float] | None:
         """Returns the candidate's and the baseline's score if the pair is evidence."""
-        pair = self._admit(candidate, baseline)
-        difference = pair[0] - pair[1] if pair else 0.0
-        if abs(difference) < DUST:
-            difference = 0.0
-        if pair:
-            left = max(self.left, 1)
-            self._below.add(difference, left)
+        ours, theirs = score_of(candidate), score_of(baseline)
+        left, pair, difference = max(self.left, 1), None, 0.0
+        if ours is None or theirs is None:
+            difference = -self._suspect(ours or 0.0, theirs or 0.0)
+        elif self._admit(candidate, baseline, ours, theirs):
+            pair, difference = (ours, theirs), ours - theirs if abs(ours - theirs) > DUST else 0.0
+            self.scores.add(ours, theirs)
             self._above.add(-difference, left)
-            self._pass_fail &= all(min(score, 1 - score) < DUST for score in pair)
-            self.scores.add(*pair)
+        if pair or difference:
+            self._below.add(difference, left)
+            self._pass_fail &= all(min(score, 1 - score) < DUST for score in pair or (-difference,))
         self.seen += 1
         if self._pass_fail:
             self._walk.step(difference, self.seen / self._total)
         return pair
 
-    def _admit(self, candidate: Outcome, baseline: Outcome) -> tuple[float, float] | None:
-        ours, theirs = score_of(candidate), score_of(baseline)
-        if ours is None or theirs is None:
-            self._hidden_losses += theirs or 0.0
-            self._hidden_wins += ours or 0.0
-            return None
+    def _suspect(self, ours: float, theirs: float) -> float:
+        """The loss that the lower bound has to allow for on a case that one side left unjudged.
+
+        Otherwise a candidate would gain by timing out where it is wrong. Failed calls that strike both
+        sides alike cancel out, up to their noise.
+        """
+        self._hidden_wins += ours
+        self._hidden_losses += theirs
+        excused = self._hidden_wins + 2 * math.sqrt(self._hidden_wins)
+        if self._hidden_losses <= excused + self.suspected + DUST:
+            return 0.0
+        self.suspected += theirs
+        return theirs
+
+    def _admit(self, candidate: Outcome, baseline: Outcome, ours: float, theirs: float) -> bool:
         if baseline.status == "crashed":
             # It may offset the candidate's crashes, as in a flaky agent, but never makes a gain.
             if candidate.status == "crashed" or self._lost_to_crashes < max(ours, DUST):
-                return None
+                return False
             self._lost_to_crashes -= ours
         elif candidate.status == "crashed":
             self._lost_to_crashes += theirs
-        return ours, theirs
+        return True
 
     @property
     def left(self) -> float:
@@ -84,14 +96,4 @@ class Quality:
         """The exact bound for identical answers, which bettors miss by a few cases while they learn."""
         scores = self.scores
         enough = scores.count >= fewest_ties(self._level, self._margin)
-        return enough and self.seen == self._total and not scores.rises and not scores.falls
-
-    @property
-    def proven(self) -> float:
-        """The gain's lower bound if the cases that only the candidate left unjudged were all losses.
-
-        Failed calls that strike both sides alike cancel out, up to twice their noise.
-        """
-        excess = self._hidden_losses - self._hidden_wins - 2 * math.sqrt(2 * self._hidden_wins)
-        low, count = self.gain.low, self.scores.count
-        return (low * count - excess) / (count + excess) if excess > 0 else low
+        return enough and self.seen == self._total and not (scores.rises or scores.falls or self.suspected)

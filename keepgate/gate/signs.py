@@ -7,8 +7,8 @@ from functools import lru_cache
 
 import numpy as np
 
-EARLY_SHARE = 0.3
-EARLY_SHAPE = 1.2
+EARLY_SHARE = 0.35
+EARLY_SHAPE, LATE_SHAPE = 1.2, 12
 
 
 @lru_cache(maxsize=4096)
@@ -28,8 +28,11 @@ def sign_test(wins: int, losses: int) -> float:
 
 
 def spent_by(progress: float) -> float:
-    """The share of the level that may be spent so far. Most waits for the last case, to keep the power."""
-    return 1.0 if progress >= 1 else EARLY_SHARE * math.pow(progress, EARLY_SHAPE)
+    """The share of the level that may be spent so far. Most waits for the last cases, to keep the power.
+
+    Spread over several of them, it uses up what one test on whole numbers would have to leave.
+    """
+    return EARLY_SHARE * math.pow(progress, EARLY_SHAPE) + (1 - EARLY_SHARE) * math.pow(progress, LATE_SHAPE)
 
 
 class Walk:

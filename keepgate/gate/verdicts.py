@@ -10,7 +10,8 @@ from keepgate.gate.judgement import Guard, Verdict
 from keepgate.gate.planning import MOST_CASES, cases_needed, hope
 from keepgate.gate.rules import fewest_cases, fewest_ties
 
-HOPELESS = 0.015
+HOPELESS = 0.05
+"""A look gives up when its chance to pass is below this, times the share of cases used."""
 FEWEST_TO_GIVE_UP = 20
 MOST_FAILED = 0.5
 
@@ -24,7 +25,7 @@ class Ruling:
 
 def route(pairs: Comparison) -> str | None:
     """Why the candidate deserves a release, guards aside: `better`, `cheaper`, `faster` or None."""
-    proven = pairs.quality.proven
+    proven = pairs.quality.gain.low
     if too_many_failed(pairs) or proven < -pairs.rules.margin:
         return None
     return "better" if proven > 0 else pairs.saving(RUNNING.z)
@@ -50,13 +51,19 @@ def futile(pairs: Comparison, level: float) -> bool:
     # Graded scores can creep over the bar on many small gains, which the variance does not foresee.
     if scores.rises > 2 * scores.falls or (bar < 0 and not scores.falls):
         return False
-    return hope(scores.difference, scores.variance, scores.count, quality.left, bar, level) < HOPELESS
+    chance = hope(scores.difference, scores.variance, scores.count, quality.left, bar, level)
+    return chance < HOPELESS * quality.seen / pairs.total
+
+
+def points(gain: float) -> str:
+    """A bound just above zero must not read as zero."""
+    return f"{100 * gain:+.{2 if 0 < abs(gain) < 0.0005 else 1}f}"
 
 
 def describe(pairs: Comparison) -> str:
     gain, scores = pairs.quality.gain, pairs.quality.scores
     return (
-        f"{100 * gain.estimate:+.1f} points ({100 * gain.low:+.1f} to {100 * gain.high:+.1f}) "
+        f"{points(gain.estimate)} points ({points(gain.low)} to {points(gain.high)}) "
         f"on {scores.count} sealed cases, {scores.rises} fixed and {scores.falls} broken"
     )
 
@@ -79,8 +86,8 @@ def rule(pairs: Comparison, guards: tuple[Guard, ...], level: float, *, finished
     if not passed:
         return unproven(pairs, level, finished=finished)
     if doubts := [about(guard) for guard in guards if guard.status == "undecided"]:
-        reason = f"Cut short with a guard undecided. {'; '.join(doubts)}. Quality: {found}."
-        return Ruling("inconclusive", f"{reason} Allow more calls.", pairs.total - seen)
+        reason = f"A guard is undecided. {'; '.join(doubts)}. Quality: {found}."
+        return Ruling("inconclusive", reason, pairs.total - seen or seen)
     claim = "Better" if passed == "better" else f"No worse and clearly {passed}"
     return Ruling("released", f"{claim}: {found}.")
 
@@ -89,7 +96,8 @@ def unproven(pairs: Comparison, level: float, *, finished: bool) -> Ruling:
     quality, scores, found, bar = pairs.quality, pairs.quality.scores, describe(pairs), bar_of(pairs)
     if finished and not bar and scores.difference <= 0:
         return Ruling("rejected", f"No better, and not clearly cheaper or faster: {found}.")
-    if quality.proven < quality.gain.low and quality.gain.low >= bar:
+    # The failed calls are to blame if they take up half or more of the lead over the bar.
+    if 0 < (scores.difference - bar) * scores.count <= 2 * quality.suspected:
         failed = quality.seen - scores.count
         reason = f"The {failed} failed calls fell mostly on the candidate and could hide its losses"
         return Ruling("inconclusive", f"{reason}: {found}. Mend the cause and try again.", failed)
