@@ -29,7 +29,6 @@ from inspect_ai.solver import TaskState
 from inspect_ai.solver._fork import set_task_generate
 from inspect_ai.solver._task_state import sample_state
 from inspect_ai.util import apply_limits, message_limit, time_limit, token_limit, turn_limit
-from tenacity import RetryError
 
 from keepgate.errors import SetupError
 from keepgate.records import Config
@@ -56,9 +55,6 @@ def solver_of(spec: str, settings: ModelSettings | None) -> Callable[[Config, st
         state = state_of(sample, str(model), Target(sample.target))
         try:
             state = await _solve(task, state, _prompted(model, config, input, state.metadata), config)
-        except RetryError as error:
-            # inspect hides the provider's status inside, where the caller would take an outage for a crash.
-            raise error.last_attempt.exception() or error from None
         finally:
             _meter_requests()
         return {"output": state.output.completion, "messages": await messages_to_openai(state.messages)}

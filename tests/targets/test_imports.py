@@ -51,7 +51,7 @@ def test_a_compiled_dspy_program_and_its_json(dspy, tmp_path):
     examples = [
         dspy.Example(customer_message='Lost {"card"}', queue_name="cards").with_inputs("customer_message")
     ]
-    with dspy.context(lm=DummyLM([{"reasoning": "It is a card.", "queue_name": "cards"}])):
+    with dspy.context(lm=DummyLM([{"plan": "It is a card.", "queue_name": "cards"}])):
         program = dspy.BootstrapFewShot().compile(dspy.ChainOfThought(signature), trainset=examples)
     assert program.predict.demos[0].reasoning
     for source in (program, saved(program, tmp_path)):

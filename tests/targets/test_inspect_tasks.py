@@ -10,6 +10,7 @@ from inspect_ai.util import display_type
 from support.endpoint import Answer, Endpoint
 
 from keepgate.errors import SetupError
+from keepgate.evaluation.faults import blame
 from keepgate.models.settings import ModelSettings, Price
 from keepgate.records import Case
 from keepgate.scoring import load_scorer, measure
@@ -140,10 +141,10 @@ def test_an_outage_keeps_its_status_and_is_not_retried_here(task, own_model):
             assert (await target(CONFIG, "a")).input_tokens == 4
             await target(CONFIG, "b")
 
-        with pytest.raises(Exception, match="429") as caught:
+        with pytest.raises(Exception, match="429|RateLimit") as caught:
             asyncio.run(main())
     # A task's own model brings its provider's client, which tries three times.
-    assert caught.value.status_code == 429 and len(e.requests) == (4 if own_model else 2)
+    assert blame(caught.value) == "provider" and len(e.requests) == (4 if own_model else 2)
     assert e.requests[0].messages[0]["content"].startswith("Be {tone}")
 
 

@@ -1,0 +1,2 @@
+system_prompt: |
+  Convert the duration to minutes.

@@ -1,0 +1,8 @@
+# Whatever is not listed under `in` is denied.
+jurisdiction:
+  in:
+    - kind: prompt_mutation
+      scope: system_prompt
+      max_diff_lines: 8
+    - kind: prompt_mutation
+      scope: in_context_exemplars

@@ -1,0 +1,6 @@
+# Whatever is not listed under `in` is denied.
+jurisdiction:
+  in:
+    - kind: prompt_mutation
+      scope: system_prompt
+      max_diff_lines: 8

@@ -1,0 +1,2 @@
+exemplars:
+  - {input: My invoice is wrong., output: billing}

@@ -1,0 +1,4 @@
+target: staging:answer
+applier: staging:Applier
+cases: evals/cases.csv
+scorer: exact
