@@ -9,7 +9,8 @@ from typing import Any
 
 MARKER = "[redacted secret]"
 
-_START = r"(?<![A-Za-z0-9])"
+# In a repr or in JSON, a key at the start of a line follows the letter of an escape.
+_START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt]))"
 # Prose such as "sk-learn-style-estimators" has the prefix but no long run without a hyphen.
 _RANDOM = r"(?=[\w-]{0,60}?(?:[A-Za-z0-9]{16}|[A-Z0-9][\w-]{0,20}?[A-Z0-9][\w-]{0,20}?[A-Z0-9]))"
 
@@ -19,7 +20,8 @@ _SHAPES = [
     for hint, pattern in (
         (
             "PRIVATE KEY",
-            r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,6}-----(?s:.*?)(?:-----END [A-Z ]{0,40}-----|\Z)",
+            r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,6}-----"
+            r'[^"]*?(?:-----END [A-Z ]{0,40}-----|(?=\\?")|\Z)',
         ),
         ("sk-", _START + r"sk-" + _RANDOM + r"[\w-]{20,}"),
         ("k_live_", _START + r"[sr]k_live_[A-Za-z0-9]{16,}"),
@@ -37,9 +39,9 @@ _SHAPES = [
         ("glpat-", _START + r"glpat-[\w-]{20,}"),
         ("xox", _START + r"xox[abeprs]-\d[A-Za-z0-9-]{10,}"),
         ("hooks.slack.com", r"(?<=hooks\.slack\.com/services/)T\w+/B\w+/\w{16,}"),
-        ("eyJ", r"(?<![\w-])eyJ[\w-]{8,}+\.eyJ[\w-]{8,}+\.[\w-]{8,}"),
+        ("eyJ", r"(?:(?<![\w-])|(?<=\\[nrt]))eyJ[\w-]{8,}+\.eyJ[\w-]{8,}+\.[\w-]{8,}"),
         ("earer ", r"(?<=[Bb]earer )(?=[\w.~+/-]{0,40}\d)[\w.~+/-]{20,}=*"),
-        ("@", r"(?<=://)[^\s:/@\[]{0,128}:[^\s/@\[]{1,256}(?=@[\w\[])"),
+        ("@", r'(?<=://)[^\s:/@\["]{0,128}:[^\s/@\["]{1,256}(?=@[\w\[])'),
     )
 ]
 
@@ -47,6 +49,7 @@ _SECRET_NAME = re.compile(
     r"(?:(?:^|_|API)KEY|TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|_PASS|_PWD|_PAT)(?:_\d+)?$|API_KEY_",
     re.IGNORECASE,
 )
+_OTHER_KEY = re.compile(r"(?:CACHE|PUBLIC|PRIMARY|PARTITION|SORT|ROUTING|PROJECT)_KEY$", re.IGNORECASE)
 # Stand-ins for a key that a local server ignores, and paths, also occur in ordinary text.
 _HARMLESS_VALUE = re.compile(r".{0,7}|[a-z]{0,11}|not[-_ ](?:needed|required|used|set)|[~.]?/[a-z.]+/.*")
 
@@ -98,4 +101,4 @@ def _values() -> list[str]:
 
 @lru_cache(maxsize=4)
 def _secret_names(names: tuple[str, ...]) -> list[str]:
-    return [name for name in names if _SECRET_NAME.search(name)]
+    return [name for name in names if _SECRET_NAME.search(name) and not _OTHER_KEY.search(name)]

@@ -6,6 +6,7 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
 from keepgate.config.changes import (
@@ -24,6 +25,9 @@ from keepgate.config.splitting import gist, splices_between
 from keepgate.config.values import digest, same, size_of
 from keepgate.records import Config
 
+MAX_PARTS = 200
+"""A prompt or list that changes in more places than this is rewritten, in one edit."""
+
 
 @dataclass(frozen=True, slots=True)
 class Setting:
@@ -33,7 +37,7 @@ class Setting:
     text: str
     """The new value as JSON."""
     replaces: str | None
-    """The digest of the value it was written from, so that it overwrites nothing newer. None for a parameter."""
+    """The digest of the value it was written from, so that nothing newer is lost. None for a parameter."""
 
 
 @dataclass(frozen=True)
@@ -167,7 +171,7 @@ def _alone(base: Config, found: Sequence[Change]) -> Edit:
 
 
 def _split_sequence(change: Change, old: Any, kept: Sequence[Edit]) -> list[Edit] | None:
-    """None if the change is not to a prompt or list, or builds on a rewrite, which has no place in the base."""
+    """None if the change is not to a prompt or list, or builds on a rewrite and so not on the base."""
     address = change.address
     rewritten = any(part.address == address for edit in kept for part in edit.settings)
     if change.kind != PROMPT or change.after is None or rewritten or (old is None and change.is_prompt):
@@ -176,10 +180,10 @@ def _split_sequence(change: Change, old: Any, kept: Sequence[Edit]) -> list[Edit
     if base is None or current is None or after is None:
         return None
     factors = {edit.splice: edit.factor for edit in kept if edit.splice and edit.splice.address == address}
-    return [
-        _splice_edit(change, splice, factors[rewords] if rewords else None)
-        for splice, rewords in splices_between(address, base, list(factors), current, after)
-    ]
+    parts = list(islice(splices_between(address, base, list(factors), current, after), MAX_PARTS + 1))
+    if len(parts) > MAX_PARTS:
+        return None
+    return [_splice_edit(change, splice, factors[rewords] if rewords else None) for splice, rewords in parts]
 
 
 def _splice_edit(change: Change, splice: Splice, factor: str | None) -> Edit:

@@ -25,6 +25,8 @@ class Style:
     indent: int = 2
     dash: int = 2
     """How far a list's dashes stand to the right of its key."""
+    blocks: bool = True
+    """Whether text of several lines is written as a block, or else in quotes."""
 
 
 def document(config: Config) -> str:
@@ -86,6 +88,8 @@ def _number(value: float) -> str:
 def _block_text(value: Any, column: int, style: Style) -> str | None:
     """Text of several lines as a literal block, without its last line end. None if it cannot be one."""
     if not isinstance(value, str) or "\n" not in value or not value.strip() or _UNPRINTABLE.search(value):
+        return None
+    if not style.blocks:
         return None
     ending = "+" if value.endswith("\n\n") else "" if value.endswith("\n") else "-"
     stated = str(style.indent) if value[0] in " \n\t" else ""

@@ -21,14 +21,35 @@ from keepgate.records import Config
 
 MAX_BYTES = 2 * MAX_CHARACTERS
 
+_TAG = "tag:yaml.org,2002:"
+_TEXT_TAGS = ("str", "timestamp", "value", "merge")
+
 
 class _Constructor(RoundTripConstructor):
     """Builds JSON values only, where ruamel.yaml would build dates, or an int for an anchored boolean."""
 
+    def construct_object(self, node: Any, deep: bool = False) -> Any:
+        # Left alone, ruamel.yaml reads the first as null and drops the second's tag, both in silence.
+        if node in self.recursive_objects:
+            raise MarkedYAMLError(problem="this value holds itself", problem_mark=node.start_mark)
+        if str(node.tag).removeprefix(_TAG) not in (
+            *_TEXT_TAGS,
+            "null",
+            "bool",
+            "int",
+            "float",
+            "seq",
+            "map",
+        ):
+            raise MarkedYAMLError(
+                problem=f"the tag {node.tag!r} is not supported", problem_mark=node.start_mark
+            )
+        return super().construct_object(node, deep)
 
-for _tag in ("timestamp", "value", "merge", "str"):
-    _Constructor.add_constructor(f"tag:yaml.org,2002:{_tag}", lambda _, node: _text_of(node))
-_Constructor.add_constructor("tag:yaml.org,2002:bool", RoundTripConstructor.construct_yaml_bool)
+
+for _tag in _TEXT_TAGS:
+    _Constructor.add_constructor(_TAG + _tag, lambda _, node: _text_of(node))
+_Constructor.add_constructor(_TAG + "bool", RoundTripConstructor.construct_yaml_bool)
 
 
 def _text_of(node: Any) -> str:

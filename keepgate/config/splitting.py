@@ -19,9 +19,9 @@ _ALIKE = 0.5
 
 def splices_between(
     address: Address, base: Items, kept: Sequence[Splice], current: Items, after: Items
-) -> list[tuple[Splice, Splice | None]]:
+) -> Iterator[tuple[Splice, Splice | None]]:
     """Splices on `base` for what differs from `current` to `after`, each with the kept splice it rewords."""
-    return list(_Splitter(address, base, kept, current, after).split())
+    return _Splitter(address, base, kept, current, after).split()
 
 
 class _Splitter:

@@ -40,7 +40,7 @@ def load_policy(path: Path | str) -> Policy:
 
 
 def check_scopes(policy: Policy, config: Config) -> None:
-    """Refuse a scope that names nothing in the config, and is nearly the name of something that no rule names."""
+    """Refuse a scope that names nothing in the config, and nearly names something that has no rule."""
     prompts, params = (
         part if isinstance(part, dict) else {} for part in map(config.get, ("prompts", "params"))
     )
@@ -59,7 +59,7 @@ def check_scopes(policy: Policy, config: Config) -> None:
                 meant["exemplars"] = kinds.EXEMPLARS
             for near in get_close_matches(rule.scope.lower(), meant, 1, 0.85):
                 raise SetupError(
-                    f"{rule.where}: the config has nothing named {rule.scope!r}. Did you mean {meant[near]!r}?"
+                    f"{rule.where}: nothing is named {rule.scope!r}. Did you mean {meant[near]!r}?"
                 )
 
 
@@ -131,7 +131,7 @@ class _Reader:
         for key in entry:
             if key != "kind" and (key not in _OPTIONS[kind] or (side == "out" and key != "scope")):
                 raise SetupError(
-                    f"{self.where(entry, key)}: `{key}` has no effect on an `{side}` rule for {kind}. Remove it."
+                    f"{self.where(entry, key)}: `{key}` has no effect on {kind} in `{side}`. Remove it."
                 )
         return Rule(
             kind,

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import re
-import unicodedata
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable
 from functools import lru_cache
+from unicodedata import normalize
 
 FEWEST_WORDS = 4
 
@@ -78,4 +78,4 @@ class SealedInputs:
 def _folded(text: str) -> str:
     if text.isascii():
         return text.lower()
-    return unicodedata.normalize("NFKC", _INVISIBLE.sub("", text)).casefold()
+    return normalize("NFKC", normalize("NFKC", _INVISIBLE.sub("", text)).casefold()).lower()
