@@ -49,9 +49,7 @@ async def ask_for_edits(
     """One candidate for each edit that `build` can use. It raises UnusableReplyError for the others."""
     data = {
         "config": shown,
-        "policy": [
-            {key: value for key, value in rule.items() if value is not None} for rule in room.permitted
-        ],
+        "policy": [{key: value for key, value in rule.items() if value} for rule in room.permitted],
         "failures": [{key: row.get(key) for key in ("input", "target", "output")} for row in failures],
         "denials": [dict(row) for row in denials[-10:]],
     }

@@ -6,22 +6,14 @@ from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from keepgate.config.changes import EXEMPLARS, PARAMETER, PROMPT, TOOL_DESCRIPTION, TOPOLOGY
 from keepgate.errors import SetupError
 from keepgate.proposers.descriptions import Descriptions
 from keepgate.proposers.exemplars import Exemplars
 from keepgate.proposers.parameters import Parameters
 from keepgate.proposers.prune import Prune
 from keepgate.proposers.reflect import Reflect
-from keepgate.proposers.room import (
-    DESCRIPTION,
-    LIST_SCOPES,
-    PARAMETER,
-    PROMPT,
-    TOPOLOGY,
-    Candidate,
-    Room,
-    Rows,
-)
+from keepgate.proposers.room import Candidate, Room, Rows
 from keepgate.proposers.topology import Topology
 from keepgate.records import Ask, Config
 
@@ -44,11 +36,11 @@ def default_names(room: Mapping[str, Any], has_model: bool) -> list[str]:
     space = Room(room["permitted"])
     useful = {
         "parameters": any(rule.get("bounds") for rule in space.rules(PARAMETER)),
-        "reflect": has_model and space.allows(PROMPT),
-        "exemplars": space.allows(PROMPT, LIST_SCOPES["exemplars"]),
-        "tool_descriptions": has_model and space.allows(DESCRIPTION),
-        "topology": space.allows(TOPOLOGY),
-        "prune": space.allows(PROMPT),
+        "reflect": has_model and space.rules(PROMPT),
+        "exemplars": space.rule_for(PROMPT, EXEMPLARS),
+        "tool_descriptions": has_model and space.rules(TOOL_DESCRIPTION),
+        "topology": space.rules(TOPOLOGY),
+        "prune": space.rules(PROMPT),
     }
     return [name for name in BUILT_IN if useful[name]]
 

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from copy import deepcopy
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from keepgate.config.changes import TOOL_DESCRIPTION, tools_by_name, with_value
 from keepgate.errors import UnusableReplyError
 from keepgate.proposers.asking import ask_for_edits, text_in
-from keepgate.proposers.room import DESCRIPTION, Candidate, Room, Rows, listed
+from keepgate.proposers.room import Candidate, Room, Rows
 from keepgate.records import Ask, Config
 
 TASK = (
@@ -25,8 +25,8 @@ class Descriptions:
     ask: Ask
 
     async def __call__(self, config: Config, failures: Rows, denials: Rows) -> list[Candidate]:
-        tools = _by_name(listed(config, "tools"))
-        if not any(self.room.opens(DESCRIPTION, name) for name in tools):
+        tools = tools_by_name(config.get("tools")) or {}
+        if not any(self.room.opens(TOOL_DESCRIPTION, name) for name in tools):
             return []
         return await ask_for_edits(
             self.ask,
@@ -36,20 +36,12 @@ class Descriptions:
             room=self.room,
             failures=failures,
             denials=denials,
-            build=lambda edit: _reworded(config["tools"], edit),
+            build=lambda edit: _reworded(config, tools, edit),
         )
 
 
-def _by_name(tools: list[Any]) -> dict[str, dict[str, Any]]:
-    return {
-        tool["name"]: tool for tool in tools if isinstance(tool, dict) and isinstance(tool.get("name"), str)
-    }
-
-
-def _reworded(tools: list[Any], edit: Mapping[str, Any]) -> Candidate:
-    tools = deepcopy(tools)
-    tool = _by_name(tools).get(text_in(edit, "tool"))
-    if tool is None:
+def _reworded(config: Config, names: Collection[str], edit: Mapping[str, Any]) -> Candidate:
+    name = text_in(edit, "tool")
+    if name not in names:
         raise UnusableReplyError("`tool` names no tool that was shown.")
-    tool["description"] = text_in(edit, "description")
-    return {"tools": tools}
+    return {"tools": with_value(config, ("tools", name), text_in(edit, "description"))["tools"]}

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 
+from keepgate.config.changes import PARAMETER
 from keepgate.proposers.room import Candidate, Room, Rows
 from keepgate.records import Config
 
@@ -49,7 +51,7 @@ class Scale:
         return min(max(rounded, self.low), self.high) + 0.0  # adding 0.0 turns -0.0 into 0.0
 
 
-def scale_of(current: object, bounds: tuple[float, float] | None) -> Scale | None:
+def scale_of(current: object, bounds: Sequence[float] | None) -> Scale | None:
     if bounds is None or type(current) not in (int, float) or not math.isfinite(bounds[1] - bounds[0]):
         return None
     if isinstance(current, int):
@@ -82,7 +84,7 @@ class Parameters:
         return [candidate for turn in zip_longest(*by_name) for candidate in turn if candidate]
 
     def _values(self, name: str, current: float) -> list[float]:
-        scale = scale_of(current, self._room.bounds(name))
+        scale = scale_of(current, self._room.rule_for(PARAMETER, name).get("bounds"))
         if scale is None:
             return []
         known = self._known.setdefault(name, set())

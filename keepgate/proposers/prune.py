@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import heapq
-import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from keepgate.config.changes import PROMPT
+from keepgate.config.values import texts_in
 from keepgate.proposers.lines import lines_of, spliced
-from keepgate.proposers.room import Candidate, Room, Rows
+from keepgate.proposers.room import LIST_SCOPES, Candidate, Room, Rows
 from keepgate.records import Config
 
 A_CALL = 3
@@ -38,24 +39,24 @@ class Prune:
 
     def _parts(self, config: Config) -> Iterator[Part]:
         for scope, text in self._room.prompts(config).items():
-            lines = lines_of(text)
-            for index in _spare(lines, self._room.vocabulary(scope)):
-                yield Part(scope, index, lines[index], is_line=True)
+            lines = [
+                Part(scope, n, line, is_line=True) for n, line in enumerate(lines_of(text)) if line.strip()
+            ]
+            if len(lines) > 1:
+                yield from (line for line in self._spare(lines, scope) if not PLACEHOLDER.search(line.text))
         for key, items in self._room.lists(config).items():
-            for index, item in enumerate(items):
-                yield Part(key, index, json.dumps(item, ensure_ascii=False, sort_keys=True), is_line=False)
+            parts = [Part(key, n, "\n".join(texts_in(item)), is_line=False) for n, item in enumerate(items)]
+            yield from self._spare(parts, LIST_SCOPES[key])
 
-
-def _spare(lines: list[str], vocabulary: set[str]) -> list[int]:
-    """The lines that the prompt can lose without losing a placeholder, a fixed concept or everything."""
-    written = [index for index, line in enumerate(lines) if line.strip()]
-    needed = {index for index in written if PLACEHOLDER.search(lines[index])}
-    for term in vocabulary:
-        mention = re.compile(rf"(?<!\w){re.escape(term)}(?!\w)")
-        found = [index for index in written if term in lines[index] and mention.search(lines[index])]
-        if len(found) == 1:
-            needed.update(found)
-    return [index for index in written if index not in needed] if len(written) > 1 else []
+    def _spare(self, parts: list[Part], scope: str) -> list[Part]:
+        """The parts that hold no fixed concept's only mention."""
+        needed = set()
+        for term in self._room.rule_for(PROMPT, scope).get("vocabulary") or ():
+            mention = re.compile(rf"(?<!\w){re.escape(term)}(?!\w)")
+            found = [part for part in parts if term in part.text and mention.search(part.text)]
+            if len(found) == 1:
+                needed.add(found[0])
+        return [part for part in parts if part not in needed]
 
 
 def _without(config: Config, part: Part) -> Candidate:

@@ -6,17 +6,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from keepgate.config.changes import EXEMPLARS, PROMPT
 from keepgate.records import Config
 
 Candidate = dict[str, Any]
 Rows = Sequence[Mapping[str, Any]]
 """Failures (`input`, `target`, `output`) or denials (`summary`, `reason`)."""
 
-PROMPT = "prompt_mutation"
-PARAMETER = "parameter_mutation"
-DESCRIPTION = "tool_description_mutation"
-TOPOLOGY = "sub_agent_topology_mutation"
-LIST_SCOPES = {"exemplars": "in_context_exemplars", "tips": "tips"}
+LIST_SCOPES = {"exemplars": EXEMPLARS, "tips": "tips"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,30 +22,24 @@ class Room:
 
     permitted: Rows
 
-    def rules(self, kind: str, scope: str | None = None) -> Rows:
-        """The rules that cover a scope, or with no scope, every rule of the kind."""
-        return [
+    def rules(self, kind: str) -> Rows:
+        return [rule for rule in self.permitted if rule["kind"] == kind]
+
+    def rule_for(self, kind: str, scope: str) -> Mapping[str, Any]:
+        """Empty if none applies. A rule that names the scope comes before one that does not."""
+        rules = [
             rule
-            for rule in self.permitted
-            if rule["kind"] == kind and (scope is None or rule.get("scope") in (None, scope))
+            for rule in self.rules(kind)
+            if rule.get("scope") in (None, scope) and scope not in rule.get("except", ())
         ]
-
-    def allows(self, kind: str, scope: str | None = None) -> bool:
-        return bool(self.rules(kind, scope))
-
-    def bounds(self, parameter: str) -> tuple[float, float] | None:
-        stated = [rule["bounds"] for rule in self.rules(PARAMETER, parameter) if rule.get("bounds")]
-        return (max(low for low, _ in stated), min(high for _, high in stated)) if stated else None
-
-    def vocabulary(self, scope: str) -> set[str]:
-        return {term for rule in self.rules(PROMPT, scope) for term in rule.get("vocabulary") or ()}
+        return min(rules, key=lambda rule: rule.get("scope") is None, default={})
 
     def opens(self, kind: str, scope: str) -> bool:
         """Whether to propose here.
 
         A proposer whose whole kind is denied runs only because someone named it, to see its ideas.
         """
-        return self.allows(kind, scope) or not self.allows(kind)
+        return bool(self.rule_for(kind, scope)) or not self.rules(kind)
 
     def prompts(self, config: Config) -> dict[str, str]:
         """The prompts to propose for, by scope."""

@@ -2,7 +2,7 @@ from support.proposing import proposer, rule
 
 
 def test_the_longest_go_first_and_each_is_offered_once():
-    propose = proposer("prune", rule("prompt", vocabulary=["card_lost"]))
+    propose = proposer("prune", rule("prompt"), rule("prompt", "system_prompt", vocabulary=["card_lost"]))
     assert propose() == [
         {"tips": []},
         {"exemplars": []},
