@@ -13,6 +13,8 @@ MOST_AT_STAKE = 0.99
 FIRST_VARIANCE = 0.25
 CAUTION = 1.5
 """Standard errors taken off the mean before it is bet on."""
+DAMPING = 0.35
+"""A loss hurts a large stake more than the variance says, so stakes shrink once there has been one."""
 NUDGE = 0.2
 """Keeps the stakes from fading as a bettor nears its goal."""
 
@@ -31,6 +33,7 @@ class Bets:
         self._claims = np.union1d(grid, (-margin, LEAST_GAIN))
         self._to_go = np.full(len(self._claims), -math.log(level))
         self._count, self._sum, self._squares = 0, 0.0, 0.0
+        self._damping = 0.0
 
     def add(self, value: float, left: float) -> None:
         """`left` is how many values are still expected, this one included."""
@@ -41,6 +44,8 @@ class Bets:
         if refuted:
             self.low = float(claims[refuted - 1])
         self._claims, self._to_go = claims[refuted:], to_go[refuted:]
+        if value < 0:
+            self._damping = DAMPING
         self._count += 1
         self._sum += value
         self._squares += value * value
@@ -55,5 +60,7 @@ class Bets:
         # A claim that is far off falls sooner to Kelly's stake, which keeps an early interval narrow.
         edge = np.maximum(mean - self._claims - CAUTION * math.sqrt(variance / count), 0)
         kelly = edge / np.maximum(variance + edge * edge, implied)
-        stakes: np.ndarray = np.minimum(np.maximum(paced, kelly), MOST_AT_STAKE / (1 + self._claims))
+        at_risk = np.maximum(paced, kelly) * (1 + self._claims)
+        at_risk = np.minimum(at_risk / (1 + self._damping * at_risk), MOST_AT_STAKE)
+        stakes: np.ndarray = at_risk / (1 + self._claims)
         return stakes
