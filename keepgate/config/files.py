@@ -94,7 +94,7 @@ def parse_yaml(text: str, where: str) -> Any:
         with warnings.catch_warnings(action="ignore"):
             document = yaml.load(text)
     except MarkedYAMLError as error:
-        raise SetupError(_explain(error, where)) from None
+        raise SetupError(_explain(error, where, text)) from None
     except ReaderError as error:
         line = text.count("\n", 0, error.position) + 1
         raise SetupError(f"{where}:{line}: YAML cannot hold U+{error.character:04X}. Remove it.") from None
@@ -107,7 +107,7 @@ def parse_yaml(text: str, where: str) -> Any:
     return document
 
 
-def _explain(error: MarkedYAMLError, where: str) -> str:
+def _explain(error: MarkedYAMLError, where: str, text: str) -> str:
     mark = error.problem_mark or error.context_mark
     place = f"{where}:{mark.line + 1}" if mark else where
     problem = str(error.problem or error.context)
@@ -116,6 +116,10 @@ def _explain(error: MarkedYAMLError, where: str) -> str:
         return f"{place}: {problem.partition(' with value')[0]}. Keep one of the two."
     if type(error).__name__ == "MaxDepthExceededError":
         return f"{place}: this is nested more than {MAX_DEPTH} deep. Flatten it."
+    if mark and "\xa0" in "".join(text.split("\n")[max(mark.line - 1, 0) : mark.line + 1]):
+        return (
+            f"{place}: not valid YAML: {problem}. Replace the no-break space on this line or the one above."
+        )
     opened = error.context_mark
     if opened and opened.line != mark.line:
         problem += f" ({error.context} from line {opened.line + 1})"

@@ -11,6 +11,7 @@ from ruamel.yaml import YAML, events
 
 from keepgate.config import emit
 
+_COLON = re.compile(r"[ \t]*:")
 _COMMENT = re.compile(r"(?<![ \t])[ \t]*#.*")
 
 
@@ -54,7 +55,15 @@ def outline(text: str) -> Node:
                     # Empty lines after a block belong to it only if it keeps them.
                     kept = event.value.endswith("\n\n")
                     node.end = end - 1 if kept else start + len(text[start:end].rstrip("\n"))
+                elif start == end and stack[-1].form == "mapping" and len(stack[-1].parts) % 2 == 0:
+                    # The parser places an absent value at the next token, which may be lines away.
+                    node.start = node.end = after_colon(text, stack[-1].parts[-2])
     return stack[0].parts[0]
+
+
+def after_colon(text: str, key: Node) -> int:
+    colon = _COLON.match(text, key.end)
+    return colon.end() if colon else key.end
 
 
 def style_of(text: str, root: Node) -> emit.Style:

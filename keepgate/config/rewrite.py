@@ -13,11 +13,10 @@ from typing import Any
 
 from keepgate.config import emit
 from keepgate.config.align import hunks
-from keepgate.config.outline import Node, comments_in, dash_of, holds_alias, outline, style_of
+from keepgate.config.outline import Node, after_colon, comments_in, dash_of, holds_alias, outline, style_of
 from keepgate.config.values import canonical, same
 from keepgate.records import Config
 
-_COLON = re.compile(r"[ \t]*:")
 _SPACE = re.compile(r" +(?=[^\s#])")
 
 
@@ -102,8 +101,7 @@ class _Rewriter:
 
     def value(self, key: Node, node: Node, new: Any) -> None:
         """Replace all that follows a key, except for the comments."""
-        colon = _COLON.match(self.text, key.end)
-        start, end = colon.end() if colon else key.end, self.line_end(node)
+        start, end = after_colon(self.text, key), self.line_end(node)
         one_line = node.flow and node.parts and "\n" not in self.text[start : node.end]
         text = f" {emit.inline(new)}\n" if one_line else emit.after_key(new, key.column, self.style)
         head, _, body = text.partition("\n")

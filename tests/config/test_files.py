@@ -198,6 +198,12 @@ def test_only_what_changed_is_rewritten(path):
     )
 
 
+def test_a_key_without_a_value_is_filled_in_place(path):
+    path.write_text("tips:  # none yet\n\n# next\nparams:\n  k:\nlast:\n")
+    text = release(path, tips=[{"text": "A"}], params={"k": 1, "j": 2}, last="x")
+    assert text == "tips:  # none yet\n  - text: A\n\n# next\nparams:\n  k: 1\n  j: 2\nlast: x\n"
+
+
 def test_a_moved_item_takes_its_comment_along(path):
     assert "# on the first" in release(path, exemplars=read_config(path)["exemplars"][::-1])
 
@@ -251,6 +257,7 @@ MERGE_BOMB = "a0: &a0 {x: 1}\n" + "".join(
         ("a: 1\n---\nb: 2\n", ":2: "),
         ("a: 1\nb: \x00\n", ":2: "),
         (b"a: 1\nb: caf\xe9\n", ":2: this is not UTF-8"),
+        ("a:\xa01\nb: 2\n", "no-break space"),
         ("", "expected a mapping"),
         ("- a\n", "expected a mapping"),
         ("1: a\n", "in quotes"),
