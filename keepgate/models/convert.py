@@ -21,7 +21,6 @@ def convert(repository: str, path: Path) -> None:
     writer = gguf.GGUFWriter(path, "llama")
     _add_shape(writer, shape)
     _add_tokenizer(writer, shape, _read_json(repository, "tokenizer.json"))
-    writer.add_chat_template(_read_json(repository, "tokenizer_config.json")["chat_template"])
     _add_weights(writer, shape, hub_file(repository, "model.safetensors"))
     writer.write_header_to_file()
     writer.write_kv_data_to_file()

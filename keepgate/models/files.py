@@ -35,7 +35,7 @@ def hub_file(repository: str, name: str) -> Path:
 
 
 def cached_file(name: str, write: Callable[[Path], None]) -> Path:
-    """The cache's file of this name. One process calls `write` to make it, and nobody sees it half-written."""
+    """The cache's file of this name. One process makes it with `write`, and none sees it half-written."""
     path = Path(os.getenv("KEEPGATE_CACHE") or user_cache_path("keepgate")).absolute() / name
     if path.exists():
         return path

@@ -63,8 +63,11 @@ def _start() -> LocalServer:
             # Ctrl-C is for the parent, which may still have calls to finish.
             process_group=0,
         )
-        atexit.register(process.communicate)
+        atexit.register(process.kill)
         assert process.stdin and process.stdout
+        if sys.platform != "win32":
+            # A forked child that kept the pipe open would keep the server alive.
+            os.register_at_fork(after_in_child=process.stdin.close)
         print(key, file=process.stdin, flush=True)
         address = process.stdout.readline().strip()
         if not address.startswith("http://"):

@@ -42,8 +42,10 @@ def _listed_price(model_name: str, input_tokens: int, output_tokens: int) -> flo
 def _listing(model_name: str) -> tuple[Provider, ModelInfo] | None:
     from genai_prices import Usage, calc_price
 
+    # Gateways name a model with its maker, as in openai/gpt-4o.
+    maker, _, name = model_name.rpartition("/")
     try:
-        found = calc_price(Usage(input_tokens=1, output_tokens=1), model_name)
+        found = calc_price(Usage(input_tokens=1, output_tokens=1), name, provider_id=maker or None)
     except LookupError:
         return None
     # The table has entries without token prices, which come out as zero.

@@ -14,6 +14,13 @@ from xllamacpp import CommonParams, Server
 CONTEXT_TOKENS = 8192
 # So small a model often repeats itself without end.
 REPLY_TOKENS = 256
+# ChatML, as the model was trained on, except that a message which holds <|im_end|> cannot end its own turn.
+TEMPLATE = (
+    "{% for message in messages %}"
+    "{{ '<|im_start|>' + message.role + '\n' + ((message.content or '') | replace('<|', '< |')) }}"
+    "{{ '<|im_end|>\n' }}{% endfor %}"
+    "{% if add_generation_prompt %}{{ '<|im_start|>assistant\n' }}{% endif %}"
+)
 
 
 def serve(weights: str, threads: int, key: str) -> None:
@@ -25,6 +32,7 @@ def serve(weights: str, threads: int, key: str) -> None:
     params.api_keys = [key]
     params.ui = params.endpoint_slots = False
     params.verbosity = 1
+    params.chat_template = TEMPLATE
     params.n_ctx = CONTEXT_TOKENS
     params.n_predict = REPLY_TOKENS
     params.sampling.temp = 0.0

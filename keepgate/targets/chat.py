@@ -8,7 +8,7 @@ from typing import Any
 from keepgate.models import chat_model, price_of
 from keepgate.models.settings import ModelSettings
 from keepgate.records import Config
-from keepgate.targets.prompt import exemplars_of, messages_for, sampling_of
+from keepgate.targets.prompt import context_of, exemplars_of, messages_for, sampling_of
 
 BuiltIn = Callable[[Config, str], Awaitable[dict[str, Any]]]
 
@@ -38,6 +38,7 @@ def chat(model: ModelSettings) -> BuiltIn:
     caller = Caller(model)
 
     async def answer(config: Config, text: str) -> dict[str, Any]:
-        return await caller.ask(messages_for(config, text, exemplars_of(config)), **sampling_of(config))
+        messages = messages_for(config, text, exemplars_of(config), context_of(config))
+        return await caller.ask(messages, **sampling_of(config))
 
     return answer

@@ -18,7 +18,7 @@ INPUT_NAMES = ("input", "message", "question", "query")
 SAMPLING = ("temperature", "top_p", "max_tokens", "frequency_penalty", "presence_penalty", "seed")
 
 
-def messages_for(config: Config, text: str, turns: Iterable[Turn], context: str = "") -> list[dict[str, str]]:
+def messages_for(config: Config, text: str, turns: Iterable[Turn], context: str) -> list[dict[str, str]]:
     """The system prompt with its tips, the earlier turns, and then the input."""
     values = dict.fromkeys(INPUT_NAMES, text) | {"context": context}
     parts = (fill(_system_prompt(config), values).rstrip(), tips_for(config, text))
@@ -43,6 +43,10 @@ def tips_for(config: Config, text: str) -> str:
 def exemplars_of(config: Config) -> list[Turn]:
     entries = _entries(config, "exemplars", ("input", "output"))
     return [(_as_text(entry["input"]), _as_text(entry["output"])) for entry in entries]
+
+
+def context_of(config: Config) -> str:
+    return _as_text(config.get("context") or "")
 
 
 def params_of(config: Config) -> Mapping[str, Any]:

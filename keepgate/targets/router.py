@@ -14,7 +14,7 @@ from keepgate.models.settings import ModelSettings, RouterSettings
 from keepgate.records import Config
 from keepgate.targets.chat import BuiltIn, Caller
 from keepgate.targets.labels import Labels
-from keepgate.targets.prompt import exemplars_of, messages_for, params_of, sampling_of
+from keepgate.targets.prompt import context_of, exemplars_of, messages_for, params_of, sampling_of
 
 DEFAULT_TOP_K = 5
 DEFAULT_CUTOFF = 0.0
@@ -38,7 +38,9 @@ def router(model: ModelSettings, settings: RouterSettings, root: Path) -> BuiltI
         labels = labels_with(frozenset(label for _, label in exemplars) - known)
         # A model leans most on the turn that it read last.
         turns = [*exemplars, *((near.text, near.label) for near in reversed(found))]
-        messages = messages_for(config, text, [(said, labels.words(label)) for said, label in turns])
+        spelled = [(said, labels.words(label)) for said, label in turns]
+        context = context_of(config) or "\n".join(f"{near.text} -> {near.label}" for near in found)
+        messages = messages_for(config, text, spelled, context)
         options = sampling_of(config)
         if model.is_local:
             options["extra_body"] = {"grammar": labels.grammar()}
