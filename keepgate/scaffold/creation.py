@@ -16,6 +16,7 @@ from keepgate.scaffold.selection import labels_of, pick_neighbours, pick_sample
 from keepgate.scaffold.writing import free_evals_folder, refuse_a_project, write_new
 
 SAMPLE = 800
+_IN_EVERY_PROJECT = ("policies/firewall.yaml", "langgraph.json", "checkpoints/README.md")
 _MODEL_SECTION = re.compile(r"^model:.*(?:\n[ \t]+.*)*", re.MULTILINE)
 
 
@@ -49,9 +50,7 @@ def init(
         files, notes = _from_example(folder, chosen), ["The project is the example, a support router."]
     else:
         files, notes = _from_cases(folder, Path(cases), columns, chosen or {"name": "local"}, sample)
-    files = {"policies/firewall.yaml": example_file("policies/firewall.yaml")} | files
-    files |= {"langgraph.json": drafts.json_text(drafts.LANGGRAPH)}
-    files |= {"checkpoints/README.md": drafts.template("checkpoints.md")}
+    files = {name: example_file(name) for name in _IN_EVERY_PROJECT} | files
     written = write_new(folder, files)
     return Created(folder, written, tuple(name for name in files if name not in written), tuple(notes))
 

@@ -15,8 +15,6 @@ from keepgate.records import Case
 _TEMPLATES = Path(__file__).parent / "template"
 _OPTIONAL = ("id", "domain", "must_pass", "relevant", "context")
 
-LANGGRAPH = {"dependencies": ["."], "graphs": {"keepgate": "keepgate.graph.wiring:graph"}}
-
 
 def template(name: str) -> str:
     return (_TEMPLATES / name).read_text(encoding="utf-8")
