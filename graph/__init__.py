@@ -1,0 +1,1 @@
+"""The loop. `wiring.py` shows all of it."""

@@ -1,0 +1,5 @@
+from keepgate.api.base import Base
+
+
+class Reporting(Base):
+    pass

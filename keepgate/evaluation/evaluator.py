@@ -1,0 +1,115 @@
+"""What the graph can ask of its worker."""
+
+from __future__ import annotations
+
+import asyncio
+import importlib
+import threading
+from collections.abc import Sequence
+from dataclasses import asdict
+from functools import cached_property
+from typing import Any
+
+from keepgate.config.values import version_of
+from keepgate.errors import BudgetError
+from keepgate.evaluation.ledger import Ledger
+from keepgate.evaluation.messages import Answer, Comparison, Question, Setup
+from keepgate.evaluation.pairing import Pairing
+from keepgate.evaluation.proposing import Proposing
+from keepgate.evaluation.runner import Runner
+from keepgate.evaluation.stage import Stage
+from keepgate.evaluation.store import KEPT_SECONDS, Store
+from keepgate.project.folder import Folder
+from keepgate.records import Case, Config, Outcome
+
+_INSPECT = "keepgate.evaluation.inspect_eval"
+_REMOTE_KEPT_SECONDS = 12 * 3600
+
+
+class Evaluator:
+    def __init__(self, setup: Setup) -> None:
+        self._setup, self._folder, settings = setup, Folder(setup.root), setup.settings
+        # A service can be redeployed unseen, unless `revision` names what it runs.
+        unseen = (settings.applier or "://" in settings.target) and settings.revision is None
+        self._store = Store(self._folder.data, _REMOTE_KEPT_SECONDS if unseen else KEPT_SECONDS)
+        self.ledger = Ledger(setup, self._store)
+        self._stage = Stage(settings.applier, setup) if settings.applier else None
+        self._warming: threading.Thread | None = None
+
+    @cached_property
+    def _runner(self) -> Runner:
+        return Runner(self._setup, self._store, self.ledger, self._stage)
+
+    async def load(self, proposers: list[str]) -> int:
+        """Import the project's code, so that a mistake shows before any call. Gives the calls a case."""
+        self._proposing = Proposing(self._setup, self._store, self._runner, proposers)
+        return (1 + self._runner.scorer.calls) * self._setup.settings.repeats
+
+    async def screen(
+        self, work: Sequence[tuple[Config, list[Case]]], fresh: str = ""
+    ) -> list[Outcome | None]:
+        """An outcome for each config on each of its cases, or None where the budget ran out.
+
+        With `fresh`, a name for the occasion, stored results are passed over.
+        """
+
+        async def one(config: Config, version: str, case: Case) -> Outcome | None:
+            if not fresh and (found := self._runner.stored(version, case)):
+                return found[0]
+            try:
+                return await self._runner.run(config, version, case, fresh)
+            except BudgetError:
+                return None
+
+        named = [(config, version_of(config), cases) for config, cases in work]
+        tasks = [asyncio.create_task(one(c, v, case)) for c, v, cases in named for case in cases]
+        try:
+            outcomes = await asyncio.gather(*tasks)
+        finally:
+            for task in tasks:
+                task.cancel()
+        self._warm_up()
+        return outcomes
+
+    async def ask(self, questions: Sequence[Question]) -> None:
+        for question in questions:
+            self._proposing.ask(question)
+
+    async def answers(self, keys: Sequence[str]) -> list[Answer]:
+        return [answer for key in keys if (answer := await self._proposing.answer(key))]
+
+    async def compare(self, comparison: Comparison) -> dict[str, Any]:
+        """The gate's judgement as plain data, with the name of its log."""
+        if self._warming:
+            await asyncio.to_thread(self._warming.join)
+        settings = self._setup.settings
+        pairing = Pairing(self._runner, comparison, settings.gate)
+        # Cases in flight when the gate decides are wasted, so a target that needs no overlap gets none.
+        instant = self._instant() and not self._stage
+        at_once = 1 if instant else -(-settings.calls_at_once // len(comparison.sides))
+        log = await importlib.import_module(_INSPECT).evaluate(
+            pairing, comparison, self._folder.logs, at_once
+        )
+        cut_short = pairing.fault if not pairing.look.decided else None
+        if cut_short and not isinstance(cut_short, BudgetError):
+            raise cut_short
+        judgement = asdict(pairing.look.judgement())
+        if cut_short:
+            judgement["reason"] += f" {cut_short} The results so far are kept for the next run."
+        return {**judgement, "log": log, "cut_short": bool(cut_short)}
+
+    async def clear_stage(self) -> list[str]:
+        return await self._stage.clear() if self._stage else []
+
+    async def install(self, released: Config) -> None:
+        if self._stage:
+            await self._stage.install(released)
+
+    def _instant(self) -> bool:
+        return self.ledger.spend().slow is False and not self._runner.scorer.calls
+
+    def _warm_up(self) -> None:
+        """Import inspect_ai, which takes seconds, while the search waits for a slow target."""
+        if self._warming is None and self.ledger.spend().slow:
+            self._warming = threading.Thread(target=importlib.import_module, args=[_INSPECT], daemon=True)
+            self._warming.start()

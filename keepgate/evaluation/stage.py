@@ -1,0 +1,73 @@
+"""An applier's outside system, which shows one config at a time."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any
+
+from keepgate.errors import EvaluationError, SetupError
+from keepgate.evaluation.faults import describe
+from keepgate.evaluation.messages import Setup
+from keepgate.records import Config
+from keepgate.targets.loading import in_thread_or_await, load_object
+
+
+class Stage:
+    def __init__(self, spec: str, setup: Setup) -> None:
+        applier = load_object(spec, "applier")
+        self._applier = applier() if isinstance(applier, type) else applier
+        if not all(callable(getattr(self._applier, name, None)) for name in ("apply", "rollback")):
+            raise SetupError(f"The applier {spec} needs `apply(config) -> token` and `rollback(token)`.")
+        self._timeout = max(setup.settings.timeout, setup.settings.patience)
+        self._released = setup.released
+        self._shown: Config | None = setup.released
+        self._token: Any = None
+        self._tokens: list[str] = []
+        self._users = 0
+        self._turn = asyncio.Condition()
+
+    @asynccontextmanager
+    async def showing(self, config: Config) -> AsyncIterator[None]:
+        """Calls for the config on show join in. Others wait until those have ended."""
+        async with self._turn:
+            await self._turn.wait_for(lambda: self._shown == config or not self._users)
+            if self._shown != config:
+                await self._show(config)
+            self._users += 1
+        try:
+            yield
+        finally:
+            self._users -= 1
+            async with self._turn:
+                self._turn.notify_all()
+
+    async def clear(self) -> list[str]:
+        """Go back to the released config. Gives the tokens that were issued since the last time."""
+        async with self.showing(self._released):
+            tokens, self._tokens = self._tokens, []
+            return tokens
+
+    async def install(self, released: Config) -> None:
+        await self._call("apply", released)
+        self._released = self._shown = released
+
+    async def _show(self, config: Config) -> None:
+        # None stands for "unknown" until the applier has answered.
+        shown, self._shown = self._shown, None
+        if shown is None:
+            await self._call("apply", self._released)
+        elif shown != self._released:
+            await self._call("rollback", self._token)
+        if config != self._released:
+            self._token = await self._call("apply", config)
+            self._tokens.append(str(self._token)[:200])
+        self._shown = config
+
+    async def _call(self, method: str, argument: Any) -> Any:
+        try:
+            async with asyncio.timeout(self._timeout):
+                return await in_thread_or_await(getattr(self._applier, method), argument)
+        except Exception as error:
+            raise EvaluationError(f"The applier's {method} failed: {describe(error)}") from None

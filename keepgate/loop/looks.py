@@ -1,0 +1,61 @@
+"""The error budget that looks at the sealed cases share, and the cases that a look uses."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from keepgate.cases import Cases
+from keepgate.gate import level_of
+from keepgate.project.folder import Folder
+from keepgate.project.inputs import digest
+from keepgate.project.lock import Lock
+from keepgate.project.versions import amend
+from keepgate.records import Case
+from keepgate.trace import Event, Trace
+
+MOST_CASES = 5000
+_RENEWING_SHARE = 0.25
+_KEY_CHARACTERS = 10
+
+
+def looks_spent(trace: Trace, lock: Lock, cases: Cases) -> int:
+    """By the trace or the lock file, whichever says more, so that losing one renews nothing."""
+    looks = _since_release(trace)
+    first = next((look for look in looks if look.body["number"] == 1), None)
+    if first and (stored := trace.get(f"sealed:{first.body['sealed']}")):
+        old = set(stored.body["keys"])
+        new = sum(key not in old for key in _keys(cases))
+    else:
+        new = len(cases.sealed) - lock.sealed
+    if new and new >= _RENEWING_SHARE * len(cases.sealed):
+        return 0
+    return max(lock.looks, looks[0].body["number"] if looks else 0)
+
+
+def spend_look(folder: Folder, trace: Trace, lock: Lock, cases: Cases, question: str) -> float:
+    """A look's level, recorded before any sealed case is run. The same question is the same look."""
+    if earlier := next((e for e in _since_release(trace) if e.body["question"] == question), None):
+        return level_of(earlier.body["number"])
+    number, keys = looks_spent(trace, lock, cases) + 1, _keys(cases)
+    with trace.together():
+        trace.append("sealed", {"keys": keys}, key=f"sealed:{digest(keys)}")
+        trace.append("look", {"number": number, "question": question, "sealed": digest(keys)})
+    sealed = len(keys) if number == 1 else lock.sealed
+    amend(folder, trace, lambda now: replace(now, looks=number, sealed=sealed))
+    return level_of(number)
+
+
+def in_order(cases: Cases, total: int) -> list[Case]:
+    """Every must_pass case first, so that an early stop skips none."""
+    checks = [case for case in (*cases.search, *cases.sealed) if case.must_pass]
+    others = total - sum(case.split == "sealed" for case in checks)
+    return checks + [case for case in cases.sealed if not case.must_pass][: max(others, 0)]
+
+
+def _since_release(trace: Trace) -> list[Event]:
+    release = next((e for e in trace.events("version") if e.body["how"] in ("released", "pulled")), None)
+    return list(trace.events("look", after=release.id if release else 0))
+
+
+def _keys(cases: Cases) -> list[str]:
+    return [case.key[:_KEY_CHARACTERS] for case in cases.sealed]

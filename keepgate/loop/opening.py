@@ -1,0 +1,82 @@
+"""Which run a request means: the one that waits for a person, the one that was cut off, or a new one."""
+
+from __future__ import annotations
+
+import uuid
+from dataclasses import asdict
+from itertools import islice
+from typing import Any
+
+from pydantic import ValidationError
+
+from keepgate.errors import SetupError
+from keepgate.loop.request import Request
+from keepgate.project.history import waiting
+from keepgate.project.inputs import Inputs
+from keepgate.project.settings import Budget
+from keepgate.project.versions import Released
+from keepgate.trace import Event, Trace
+
+DEFAULT_BUDGET = Budget(max_calls=3000, max_usd=20)
+_CAPS = tuple(Budget.model_fields)
+_RUNS_SEARCHED = 200
+
+
+def open_run(trace: Trace, request: Request, inputs: Inputs, released: Released, thread: str | None) -> Event:
+    caps = {name: value for name in _CAPS if (value := getattr(request, name)) is not None}
+    _check(request, caps)
+    if request.candidate is None and (earlier := _unfinished(trace, request)):
+        if (earlier.version, earlier.body["seals"]) == (released.version, inputs.seals):
+            if caps:
+                trace.append("budget", earlier.body["budget"] | caps, run=earlier.run)
+            return earlier
+        _abandon(trace, earlier)
+    with trace.together():
+        trace.store_policy(inputs.policy.hash, inputs.policy.text)
+        id = uuid.uuid4().hex[:16]
+        body = {
+            "request": asdict(request),
+            "seals": inputs.seals,
+            "manual": request.manual or inputs.settings.release == "manual",
+            "budget": inputs.settings.budget.model_dump(exclude_none=True) | caps,
+            "thread": thread or id,
+        }
+        return trace.append("run", body, run=id, key=f"run:{id}", version=released.version)
+
+
+def budget_of(trace: Trace, run: Event) -> tuple[Budget, bool]:
+    """A run's caps, as last given, and whether they are keepgate's defaults."""
+    later = next((e.body for e in trace.events("budget", after=run.id) if e.run == run.run), None)
+    caps = later or run.body["budget"]
+    return (Budget(**caps), False) if caps else (DEFAULT_BUDGET, True)
+
+
+def _check(request: Request, caps: dict[str, Any]) -> None:
+    try:
+        Budget(**caps)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        raise SetupError(f"{problem['loc'][0]} is {problem['input']!r}: {problem['msg']}.") from None
+    if not isinstance(request.candidate, dict | None):
+        raise SetupError("A candidate must be a mapping of the keys of agent.yaml to replace.")
+
+
+def _unfinished(trace: Trace, request: Request) -> Event | None:
+    if request.purpose != "doctor" and not request.dry_run and (pending := waiting(trace)):
+        return trace.get(f"run:{pending.run}")
+    for run in islice(trace.events("run"), _RUNS_SEARCHED):
+        asked = run.body["request"]
+        if (asked["purpose"], asked["dry_run"]) == (request.purpose, request.dry_run):
+            over = trace.get(f"end:{run.run}") or trace.get(f"pending:{run.run}")
+            return None if over or asked["candidate"] is not None else run
+    return None
+
+
+def _abandon(trace: Trace, run: Event) -> None:
+    reason = "The released version, policy, cases or scorer changed before the run had ended."
+    with trace.together():
+        if pending := trace.get(f"pending:{run.run}"):
+            key = f"verdict:{run.run}:{pending.version}"
+            body = pending.body | {"reason": reason}
+            trace.append("decision", body, run=run.run, key=key, verdict="rejected", version=pending.version)
+        trace.append("end", {"verdict": "abandoned", "reason": reason}, run=run.run, key=f"end:{run.run}")

@@ -1,0 +1,5 @@
+from keepgate.project.section import Section
+
+
+class TuneSettings(Section):
+    pass

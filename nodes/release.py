@@ -1,0 +1,50 @@
+"""Rewrite `agent.yaml`, if the trace holds evidence for exactly this config."""
+
+from dataclasses import replace
+
+from keepgate.config.values import version_of
+from keepgate.graph.state import State, Update
+from keepgate.loop.run import Run
+from keepgate.loop.verdicts import as_update, conclude, disturbance, final
+from keepgate.project.versions import switch
+from keepgate.secrets import redact_all
+from keepgate.trace import Event
+
+
+def release(state: State, run: Run) -> Update:
+    candidate = redact_all(state["working"])
+    version = version_of(candidate)
+    decision = final(run, version)
+    if decision is None and (obstacle := _obstacle(run, version)):
+        decision = conclude(run, candidate, "rejected", obstacle)
+    decision = decision or _release(run, version)
+    if decision.verdict == "released":
+        if edits := decision.body["edits"]:
+            run.pool.released([edit["id"] for edit in edits], version)
+        run.install(candidate, version)
+    return {**as_update(decision), "searching": False}
+
+
+def _obstacle(run: Run, version: str) -> str | None:
+    evidence, approval = run.recorded("evidence", version), run.recorded("approval", version)
+    if evidence is None or evidence.body["evidence"]["verdict"] != "released" or run.request.dry_run:
+        return "The trace holds no passing evidence for this config."
+    if run.event.body["manual"] and not (approval and approval.body["approved"]):
+        return "The trace holds no approval for this config."
+    return disturbance(run)
+
+
+def _release(run: Run, version: str) -> Event:
+    evidence, approval = run.recorded("evidence", version), run.recorded("approval", version)
+    assert evidence
+    candidate, reason = run.trace.config(version), evidence.body["evidence"]["reason"]
+    who = {"who": approval.body["who"], "note": approval.body["reason"]} if approval else {}
+    decision = switch(
+        run.folder,
+        run.trace,
+        candidate,
+        lambda: conclude(run, candidate, "released", reason, **who),
+        expect=run.base.version,
+        change=lambda lock: replace(lock, looks=0, canary=run.settings.canary),
+    )
+    return decision or conclude(run, candidate, "rejected", disturbance(run) or "agent.yaml changed.")
