@@ -141,7 +141,7 @@ def test_an_outage_keeps_its_status_and_is_not_retried_here(task, own_model):
             assert (await target(CONFIG, "a")).input_tokens == 4
             await target(CONFIG, "b")
 
-        with pytest.raises(Exception, match="429|RateLimit") as caught:
+        with pytest.raises(Exception, match=r"429|RateLimit") as caught:
             asyncio.run(main())
     # A task's own model brings its provider's client, which tries three times.
     assert blame(caught.value) == "provider" and len(e.requests) == (4 if own_model else 2)
