@@ -1,0 +1,1 @@
+"""Runs from production: reading them, scrubbing them and storing them. Import the modules."""
