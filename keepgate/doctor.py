@@ -5,18 +5,17 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
-from itertools import islice
 from statistics import fmean
 from typing import Any, Literal
 
-from keepgate.errors import EvaluationError
+from keepgate.errors import EvaluationError, SetupError
 from keepgate.gate import cases_needed, detectable_gain, fewest_cases, level_of
 from keepgate.loop.looks import looks_spent
 from keepgate.loop.opening import DEFAULT_BUDGET
 from keepgate.loop.request import OnProgress, Request
 from keepgate.loop.run import Run
 from keepgate.project.folder import Folder
-from keepgate.records import Config, Outcome
+from keepgate.records import Case, Config, Outcome
 
 Status = Literal["ok", "warning", "problem"]
 _USUAL_DISAGREEMENT = 0.2
@@ -53,29 +52,28 @@ def examine(folder: Folder, max_calls: int, on_progress: OnProgress | None, wait
 
 
 def _checks(run: Run) -> Iterator[Check]:
-    cases = list(islice(run.cases.search, max(run.budget.max_calls or 0, 0) // run.calls_a_case // 3))
+    cases = list(run.cases.search[: ((run.budget.max_calls or 0) // run.calls_a_case - 1) // 3])
     configs = (run.base.config, run.base.config, _spoiled(run.base.config, run.boundary.room()))
-    with run.staging():
-        first, second, spoiled = (
-            [
-                outcome or Outcome("outage")
-                for outcome in run.call("screen", [(config, cases)], f"{run.id}:{n}")
-            ]
-            for n, config in enumerate(configs)
-        )
+    first, second, spoiled = (_try(run, config, cases, str(n)) for n, config in enumerate(configs))
     answered, noise = (
         [outcome for outcome in first if outcome.status == "ok"],
         _differing(first, second, "score"),
     )
     yield _answers(first, answered)
     if answered:
-        yield _reach(first, second, spoiled)
+        yield _reach(first, second, spoiled) or _unreached(run, cases, first, second)
         yield _cost(answered)
         yield Check("noise", "ok" if noise < 0.1 else "warning", _noise_text(noise, len(first)))
     yield _power(run, max(noise, _USUAL_DISAGREEMENT))
     if answered:
         yield _price(run, answered)
     yield _wear(run)
+
+
+def _try(run: Run, config: Config, cases: list[Case], occasion: str) -> list[Outcome]:
+    with run.staging():
+        outcomes = run.call("screen", [(config, cases)], f"{run.id}:{occasion}")
+    return [outcome or Outcome("outage") for outcome in outcomes]
 
 
 def _spoiled(config: Config, room: dict[str, Any]) -> Config:
@@ -109,7 +107,7 @@ def _answers(outcomes: Sequence[Outcome], answered: Sequence[Outcome]) -> Check:
     return Check("target", "warning" if answered else "problem", f"{told}. The first failure: {error}")
 
 
-def _reach(first: Sequence[Outcome], second: Sequence[Outcome], spoiled: Sequence[Outcome]) -> Check:
+def _reach(first: Sequence[Outcome], second: Sequence[Outcome], spoiled: Sequence[Outcome]) -> Check | None:
     for names, what in ((("output",), "answers"), (("tokens", "cost"), "tokens or cost")):
         noise, moved = _differing(first, second, *names), _differing(first, spoiled, *names)
         if moved > noise and (noise == 0 or moved - noise >= 0.25):
@@ -119,11 +117,22 @@ def _reach(first: Sequence[Outcome], second: Sequence[Outcome], spoiled: Sequenc
     scores = [fmean(outcome.score or 0 for outcome in side) for side in (first, spoiled)]
     if scores[0] - scores[1] >= 0.3:
         return Check("config", "ok", f"It reaches the agent: a spoiled one scored {scores[1]:.0%}.")
-    advice = "If the target ignores its `config` argument, no gain can be found."
-    if _differing(first, second, "output"):
-        return Check("config", "warning", f"A spoiled config changed no more than chance does. {advice}")
-    told = "The target seems to ignore the config: a spoiled prompt and other params changed nothing."
-    return Check("config", "problem", f"{told} {advice}")
+    return None
+
+
+def _unreached(run: Run, cases: list[Case], first: Sequence[Outcome], second: Sequence[Outcome]) -> Check:
+    """A spoiled config changed nothing. A target that reads its config at least fails without one."""
+    case = next(case for case, outcome in zip(cases, first, strict=True) if outcome.status == "ok")
+    try:
+        # An outside system is never given a config that is none.
+        reads = not run.settings.applier and _try(run, {}, [case], "empty")[0].status == "crashed"
+    except SetupError:
+        reads = True
+    told = "a spoiled prompt and other params changed no more than chance does."
+    if reads:
+        return Check("config", "warning", f"The target reads it, but {told} Does it reach the model?")
+    status: Status = "warning" if _differing(first, second, "output") else "problem"
+    return Check("config", status, f"The target seems to ignore the config: {told} No gain can be found so.")
 
 
 def _cost(answered: Sequence[Outcome]) -> Check:

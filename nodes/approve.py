@@ -1,4 +1,4 @@
-"""Wait for a person. Resume with `true` or `false`, or with `{"approved": ..., "who": ..., "reason": ...}`."""
+"""Wait for a person. Resume with "approve", "reject", or `{"approved": ..., "who": ..., "reason": ...}`."""
 
 from typing import Any
 

@@ -34,7 +34,7 @@ def _require_room(run: Run) -> None:
     if sealed < fewest or not run.cases.search:
         raise SetupError(
             f"Nothing can pass: {sealed} of the {sealed + len(run.cases.search)} cases are sealed, and a"
-            f" verdict needs {fewest} or more (about {fewest * 5 // 2} cases in all; hundreds for a small gain)."
+            f" verdict needs {fewest} or more: about {fewest * 5 // 2} in all, hundreds for a small gain."
         )
     needed = ((fewest + run.checks) * run.sides + _FEWEST_SEARCH_CALLS) * run.calls_a_case
     if run.spend.left < needed:

@@ -20,9 +20,7 @@ _MARK = ".keepgate-demo"
 
 def show_the_loop(folder: Path) -> Output:
     project = _fresh_copy(folder)
-    _say(
-        f"A copy of the example, a support router, is in {folder}. Its model is SmolLM2-135M, on this machine."
-    )
+    _say(f"The example, a support router, is copied to {folder}. Its model is SmolLM2-135M, run here.")
 
     _say("\n1. A forbidden change. The demo plants this one: it drops a safety rail.")
     rails = project.show().config["safety_rails"]

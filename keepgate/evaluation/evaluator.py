@@ -40,9 +40,11 @@ class Evaluator:
     def _runner(self) -> Runner:
         return Runner(self._setup, self._store, self.ledger, self._stage)
 
-    async def load(self, proposers: list[str]) -> int:
-        """Import the project's code, so that a mistake shows before any call. Gives the calls a case."""
+    async def load(self, proposers: list[str]) -> None:
+        """Import the project's code, so that a mistake shows before any call."""
         self._proposing = Proposing(self._setup, self._store, self._runner, proposers)
+
+    async def calls_a_case(self) -> int:
         return (1 + self._runner.scorer.calls) * self._setup.settings.repeats
 
     async def screen(

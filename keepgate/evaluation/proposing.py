@@ -7,6 +7,7 @@ import inspect
 from collections.abc import Mapping
 from copy import deepcopy
 from dataclasses import asdict, replace
+from functools import partial
 from typing import Any
 
 from keepgate.config.values import plain
@@ -67,7 +68,7 @@ class Proposing:
 
         async def attempt() -> tuple[Any, float | None]:
             config, model = deepcopy(question.config), self._setup.settings.model
-            result, usage = await metered(function, config, failures, model=model, **extra)
+            result, usage = await metered(partial(function, **extra), config, failures, model=model)
             return result, usage.cost
 
         return (await self._runner.meter.call("proposer", attempt, getattr(function, "calls", 1)))[0]

@@ -12,6 +12,7 @@ import pickle
 import sqlite3
 import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -23,6 +24,7 @@ from keepgate.evaluation.faults import describe
 from keepgate.secrets import redact
 
 _HEARTBEAT = 0.25
+_MOST_THREADS = 4096
 
 
 class Server:
@@ -32,7 +34,10 @@ class Server:
         self._tasks: set[asyncio.Task[None]] = set()
 
     async def serve(self) -> None:
-        threading.Thread(target=self._read, args=[asyncio.get_running_loop()], daemon=True).start()
+        loop = asyncio.get_running_loop()
+        # LangGraph runs sync nodes on this executor, and a queue in front of it would count as latency.
+        loop.set_default_executor(ThreadPoolExecutor(_MOST_THREADS))
+        threading.Thread(target=self._read, args=[loop], daemon=True).start()
         while True:
             await asyncio.sleep(_HEARTBEAT)
             if self._tasks:

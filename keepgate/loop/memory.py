@@ -119,6 +119,6 @@ class Memory:
         """The latest ones, oldest first, each with the digest that its case had."""
         with self._db:
             self._db.execute("DELETE FROM trials WHERE id <= (SELECT max(id) FROM trials) - ?", (MEMORY,))
-        query = "SELECT mixture, case_key, score, cost, output, case_digest FROM trials WHERE done = 1 ORDER BY id"
-        for mixture, case, score, cost, output, digest in self._db.execute(query):
+        query = "SELECT mixture, case_key, score, cost, output, case_digest FROM trials WHERE done = 1"
+        for mixture, case, score, cost, output, digest in self._db.execute(f"{query} ORDER BY id"):
             yield Observation(Trial(tuple(mixture.split()), case), score, cost, json.loads(output)), digest

@@ -8,7 +8,7 @@ from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from keepgate.errors import KeepgateError, SetupError
 from keepgate.evaluation.client import Worker
@@ -26,11 +26,9 @@ from keepgate.project.folder import Folder
 from keepgate.project.inputs import fingerprint, read_inputs
 from keepgate.project.versions import Released, current
 from keepgate.proposers import default_names
+from keepgate.records import Config
 from keepgate.search import Search, Terms
 from keepgate.trace import Event
-
-if TYPE_CHECKING:
-    from keepgate.records import Config
 
 _OVERLAP_WAVES = 30
 _CLEARING_SECONDS = 20
@@ -103,7 +101,7 @@ class Run:
             self._worker = Worker(self.folder, self._on_spend)
             self.wait(self._worker.submit("open", self._setup()))
             self._restore_stage()
-            self._calls_a_case: int = self.wait(self._worker.submit("load", self.proposers))
+            self.wait(self._worker.submit("load", self.proposers))
         return self._worker
 
     def call(self, method: str, *arguments: object) -> Any:
@@ -119,10 +117,10 @@ class Run:
         if self._stopped:
             raise StoppedError("Interrupted. Run the same command again to resume.")
 
-    @property
+    @cached_property
     def calls_a_case(self) -> int:
         """More than one where there is a judge, or repeats."""
-        return self.worker and self._calls_a_case
+        return int(self.call("calls_a_case"))
 
     @property
     def spent(self) -> int:

@@ -26,21 +26,21 @@ OneOrMore = Annotated[list[str], BeforeValidator(lambda value: [value] if isinst
 
 
 class Budget(Section):
-    max_calls: int | None = Field(None, ge=0)
-    max_usd: float | None = Field(None, ge=0)
-    max_minutes: float | None = Field(None, ge=0)
+    max_calls: int | None = Field(default=None, ge=0)
+    max_usd: float | None = Field(default=None, ge=0)
+    max_minutes: float | None = Field(default=None, ge=0)
 
 
 class SearchSettings(Section):
-    pool: int | None = Field(None, ge=1)
-    seed: int | None = Field(None, ge=0)
+    pool: int | None = Field(default=None, ge=1)
+    seed: int | None = Field(default=None, ge=0)
 
 
 class Settings(Section):
     target: str
     cases: OneOrMore
     scorer: str = "exact"
-    columns: dict[str, str] = {}
+    columns: dict[str, str] = Field(default_factory=dict)
     proposers: OneOrMore | None = None
     model: ModelSettings | None = None
     router: RouterSettings | None = None
@@ -49,12 +49,12 @@ class Settings(Section):
     budget: Budget = Budget()
     gate: Rules = Rules()
     search: SearchSettings = SearchSettings()
-    concurrency: int | None = Field(None, ge=1, le=1024)
-    timeout: float = Field(60, gt=0)
-    patience: float = Field(120, gt=0)
-    repeats: int = Field(1, ge=1, le=100)
+    concurrency: int | None = Field(default=None, ge=1, le=1024)
+    timeout: float = Field(default=60, gt=0)
+    patience: float = Field(default=120, gt=0)
+    repeats: int = Field(default=1, ge=1, le=100)
     revision: str | int | None = None
-    canary: float | None = Field(None, gt=0, lt=1)
+    canary: float | None = Field(default=None, gt=0, lt=1)
     dask: str | None = None
     webhook: str | None = None
     tips: TipsSettings = TipsSettings()

@@ -110,7 +110,8 @@ def _catch_up(folder: Folder, trace: Trace) -> Released:
         how = "first" if lock.previous is None else "pulled"
         _publish(folder, trace, _record(trace, config, lock, previous, how, None))
         return Released(config, lock)
-    return Released(config, _adopt(folder, trace, config, lock or (last and _lock_of(trace, last)), last))
+    old = lock or (_lock_of(trace, last) if last else None)
+    return Released(config, _adopt(folder, trace, config, old, last))
 
 
 def _adopt(folder: Folder, trace: Trace, config: Config, old: Lock | None, last: Event | None) -> Lock:
@@ -124,7 +125,8 @@ def _adopt(folder: Folder, trace: Trace, config: Config, old: Lock | None, last:
             lock = replace(lock, looks=old.looks, sealed=old.sealed, held=old.held, barred=old.barred)
             body = {"reason": "A person edited agent.yaml. It is the new anchor.", "base": old.version}
             decision = record_decision(folder, trace, "edited", version, body)
-        event = _record(trace, config, lock, old and old.version, "edited" if old else "first", decision)
+        previous, how = (old.version, "edited") if old else (None, "first")
+        event = _record(trace, config, lock, previous, how, decision)
     _publish(folder, trace, event)
     return lock
 

@@ -70,8 +70,11 @@ class Trace:
         with self.together():
             if key is not None and (existing := self.get(key)):
                 return existing
-            last = self._db.execute("SELECT id, hash FROM events ORDER BY id DESC LIMIT 1").fetchone()
-            number, previous = last or (0, "")
+            # Numbered after all that were ever written, so that a deleted tail leaves a gap.
+            number, previous = self._db.execute(
+                "SELECT (SELECT coalesce(max(seq), 0) FROM sqlite_sequence),"
+                " coalesce((SELECT hash FROM events ORDER BY id DESC LIMIT 1), '')"
+            ).fetchone()
             at = datetime.now(UTC).isoformat(timespec="milliseconds")
             text = json.dumps(redact_all(dict(body)), separators=(",", ":"))
             row = (number + 1, at, kind, run, key, verdict, version, text)
