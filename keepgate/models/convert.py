@@ -64,7 +64,8 @@ def _add_tokenizer(writer: Any, shape: dict[str, Any], tokenizer: dict[str, Any]
 def _add_weights(writer: Any, shape: dict[str, Any], source: Path) -> None:
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, shape["num_hidden_layers"])
     quantised = gguf.GGMLQuantizationType.Q8_0
-    for name, tensor in sorted(safetensors.deserialize(source.read_bytes())):
+    tensors = safetensors.deserialize(source.read_bytes())  # type: ignore[no-untyped-call]
+    for name, tensor in sorted(tensors):
         weights = _widen(tensor["data"]).reshape(tensor["shape"])
         if name.endswith("q_proj.weight"):
             weights = _interleave(weights, shape["num_attention_heads"])
