@@ -21,7 +21,10 @@ class Boundary:
         released: Released,
         sealed: Iterable[str],
         bounds: Mapping[str, Sequence[float]] | None = None,
+        answered: Iterable[str] = (),
     ) -> None:
+        """`answered` are the parameters that a person has settled at a regime change."""
+        self._held = {*released.lock.held, *answered}
         self._policy, self._base, self._lock, self._bounds = policy, released.config, released.lock, bounds
         self._firewall = Firewall(policy, released.lock.anchor_config, sealed)
 
@@ -45,18 +48,29 @@ class Boundary:
     def room(self) -> dict[str, Any]:
         """What proposers are told that they may change."""
         room = self._policy.room()
-        rules = [r for r in room["permitted"] if r["kind"] != _PARAMETER or r["scope"] not in self._lock.held]
+        rules = room["permitted"]
         if self._bounds is not None:
-            rules = [r for r in rules if r["kind"] == _PARAMETER and r["scope"] in self._bounds]
-            rules = [rule | {"bounds": list(self._bounds[rule["scope"]])} for rule in rules]
-        return room | {"permitted": rules}
+            # One rule for each name, since the policy's own may cover every parameter.
+            rules = [
+                {"kind": _PARAMETER, "scope": name, "except": [], "bounds": list(bounds)}
+                for name, bounds in self._bounds.items()
+            ]
+        return room | {
+            "permitted": [
+                rule | {"except": [*rule["except"], *sorted(self._held)]}
+                if rule["kind"] == _PARAMETER
+                else rule
+                for rule in rules
+                if rule["kind"] != _PARAMETER or rule["scope"] not in self._held
+            ]
+        }
 
     def _narrowed(self, ruling: Ruling, after: Config) -> Ruling:
         if not ruling.allowed:
             return ruling
-        for change in changes(self._base, after) if self._lock.held or self._bounds is not None else ():
+        for change in changes(self._base, after) if self._held or self._bounds is not None else ():
             scope = str(change.scope) if change.kind == _PARAMETER else None
-            if scope in self._lock.held:
+            if scope in self._held:
                 return Ruling(False, f"A person holds params.{scope}: see `keepgate tune unfreeze`.", "held")
             if self._bounds is not None and not _within(self._bounds.get(scope or ""), change.after):
                 return Ruling(False, f"This run may not move {change.scope or change.kind} so far.", "move")
@@ -68,4 +82,4 @@ class Boundary:
 
 
 def _within(bounds: Sequence[float] | None, value: Any) -> bool:
-    return bounds is not None and bounds[0] <= value <= bounds[1]
+    return bounds is not None and isinstance(value, int | float) and bounds[0] <= value <= bounds[1]
