@@ -6,6 +6,7 @@ from keepgate.config.values import version_of
 from keepgate.graph.state import State, Update
 from keepgate.loop.run import Run
 from keepgate.loop.verdicts import as_update, conclude, disturbance, final
+from keepgate.project.lock import Lock
 from keepgate.project.versions import switch
 from keepgate.secrets import redact_all
 from keepgate.trace import Event
@@ -45,6 +46,13 @@ def _release(run: Run, version: str) -> Event:
         candidate,
         lambda: conclude(run, candidate, "released", reason, **who),
         expect=run.base.version,
-        change=lambda lock: replace(lock, looks=0, canary=run.settings.canary),
+        change=lambda lock: _after_release(run, lock),
     )
     return decision or conclude(run, candidate, "rejected", disturbance(run) or "agent.yaml changed.")
+
+
+def _after_release(run: Run, lock: Lock) -> Lock:
+    share, before = run.settings.canary, run.base.lock
+    # A release during a canary takes its place. Most conversations stay on the proven version.
+    previous = before.previous if share and before.canary else lock.previous
+    return replace(lock, looks=0, canary=share, previous=previous, reverted=False)

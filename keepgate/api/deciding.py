@@ -31,12 +31,13 @@ class Deciding(Base):
         max_calls: int | None = None,
         max_usd: float | None = None,
         max_minutes: float | None = None,
+        calls_per_minute: float | None = None,
         on_progress: OnProgress | None = None,
     ) -> Result:
         """Search, confirm and release. A run that was cut off is resumed, with its spend so far."""
         from keepgate.loop.drive import drive
 
-        request = Request(max_calls=max_calls, max_usd=max_usd, max_minutes=max_minutes)
+        request = Request("run", max_calls, max_usd, max_minutes, calls_per_minute=calls_per_minute)
         return drive(self.folder, request, on_progress, self._wait)
 
     def gate(

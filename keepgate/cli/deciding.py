@@ -12,6 +12,8 @@ from keepgate.cli.frame import EXIT_CODES, Call, Output, command
 from keepgate.cli.terminal import progress
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
+# Finding nothing to release is a run's usual end, and no failure.
+_RUN_EXIT_CODES = {verdict: EXIT_CODES[verdict] for verdict in ("pending", "error")}
 
 
 def caps(function: Any) -> Any:
@@ -26,14 +28,19 @@ def signed(function: Any) -> Any:
 
 
 @command()
+@click.argument("projects", nargs=-1, metavar="[DIR]...")
 @caps
-def run(call: Call, **limits: Any) -> Output:
-    """Search for a better config, confirm it, and release it."""
+@click.option("--calls-per-minute", type=float, metavar="N", help="Cap on the rate of calls.")
+def run(call: Call, projects: tuple[str, ...], **limits: Any) -> Output:
+    """Search for a better config, confirm it, and release it. Several projects share the caps."""
     with progress() as show:
-        result = call.project.run(on_progress=show, **limits)
-    # Finding nothing to release is a run's usual end, and no failure.
-    exit_code = EXIT_CODES[result.verdict] if result.verdict in ("pending", "error") else 0
-    return Output(result, views.result_text(result), exit_code)
+        if not projects:
+            result = call.project.run(on_progress=show, **limits)
+            return Output(result, views.result_text(result), _RUN_EXIT_CODES.get(result.verdict, 0))
+        from keepgate.fleet import run_many
+
+        rows = run_many([call.folder / project for project in projects], on_progress=show, **limits)
+    return Output(rows, views.fleet_text(rows), max(_RUN_EXIT_CODES.get(row.verdict, 0) for row in rows))
 
 
 @command()

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from keepgate import wording
 from keepgate.cli.terminal import one_line, table
 
 if TYPE_CHECKING:
+    from keepgate.fleet import ProjectResult
     from keepgate.loop.request import Result
     from keepgate.project.history import Decision
 
@@ -24,6 +25,16 @@ def result_text(result: Result) -> str:
         hint = f"\nFor code review, `keepgate patch {result.decision}` gives it as a patch."
     shown = {"diff": result.diff, "edits": result.edits, "evidence": result.evidence}
     return _paragraphs(*_details(shown), f"{verdict}: {result.reason}\n{spend}{hint}")
+
+
+def fleet_text(rows: Sequence[ProjectResult]) -> str:
+    def dollars(usd: float | None) -> str:
+        return wording.NOT_MEASURED if usd is None else f"${usd:.2f}"
+
+    priced = [row.usd for row in rows if row.usd is not None]
+    lines = [[row.project, row.verdict, f"{row.calls:,}", dollars(row.usd), row.reason] for row in rows]
+    total = ["total", "", f"{sum(row.calls for row in rows):,}", dollars(sum(priced) if priced else None), ""]
+    return table([["project", "verdict", "calls", "cost", "why"], *lines, total])
 
 
 def decision_text(decision: Decision) -> str:

@@ -23,8 +23,9 @@ _RUNS_SEARCHED = 200
 
 
 def open_run(trace: Trace, request: Request, inputs: Inputs, released: Released, thread: str | None) -> Event:
-    caps = {name: value for name in _CAPS if (value := getattr(request, name)) is not None}
-    _check(request, caps)
+    caps = check_caps(request)
+    if not isinstance(request.candidate, dict | None):
+        raise SetupError("A candidate must be a mapping of the keys of agent.yaml to replace.")
     if request.candidate is None and (earlier := _unfinished(trace, request)):
         if (earlier.version, earlier.body["seals"]) == (released.version, inputs.seals):
             if caps:
@@ -51,14 +52,15 @@ def budget_of(trace: Trace, run: Event) -> tuple[Budget, bool]:
     return (Budget(**caps), False) if caps else (DEFAULT_BUDGET, True)
 
 
-def _check(request: Request, caps: dict[str, Any]) -> None:
+def check_caps(request: Request) -> dict[str, Any]:
+    """The caps that a request gives."""
+    if request.calls_per_minute is not None and not request.calls_per_minute > 0:
+        raise SetupError(f"calls_per_minute is {request.calls_per_minute}. Give a number above 0.")
     try:
-        Budget(**caps)
+        return Budget(**{name: getattr(request, name) for name in _CAPS}).model_dump(exclude_none=True)
     except ValidationError as error:
         problem = error.errors()[0]
         raise SetupError(f"{problem['loc'][0]} is {problem['input']!r}: {problem['msg']}.") from None
-    if not isinstance(request.candidate, dict | None):
-        raise SetupError("A candidate must be a mapping of the keys of agent.yaml to replace.")
 
 
 def _unfinished(trace: Trace, request: Request) -> Event | None:

@@ -23,6 +23,7 @@ class Request:
     cases: list[str] | None = None
     bounds: dict[str, list[float]] | None = None
     """Only these parameters may change, and only so far. It narrows the policy, and never widens it."""
+    calls_per_minute: float | None = None
 
 
 @dataclass(frozen=True)

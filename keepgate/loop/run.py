@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import time
 from collections.abc import Iterator, Mapping
 from concurrent.futures import Future
@@ -72,6 +73,9 @@ class Run:
             raise SetupError("This run has ended, or never began. Start a new one from the graph's start.")
         self.id, self.request = str(self.event.run), Request(**self.event.body["request"])
         self.settings, self.cases = self.inputs.settings, self.inputs.cases
+        if isinstance(request, Request) and request.calls_per_minute:
+            rate = min(request.calls_per_minute, self.settings.calls_per_minute or math.inf)
+            self.settings = self.settings.model_copy(update={"calls_per_minute": rate})
         self.budget, self._budget_is_default = budget_of(trace, self.event)
         version = str(self.event.version)
         self.base = Released(trace.config(version), replace(live.lock, version=version))

@@ -15,7 +15,7 @@ from keepgate.trace import Event, Trace
 
 VERDICTS = (
     *("released", "pending", "rejected", "inconclusive", "denied", "error"),
-    *("passed", "kept", "rolled_back", "edited", "reverted"),
+    *("passed", "kept", "rolled_back", "edited", "reverted", "promoted", "unbarred"),
 )
 
 

@@ -21,6 +21,8 @@ class Lock:
     previous: Config | None = None
     canary: float | None = None
     """The share of conversations that get `version`. The rest get `previous`."""
+    reverted: bool = False
+    """Whether `version` came back by a revert."""
     looks: int = 0
     """Looks at the sealed cases since their error budget was renewed."""
     sealed: int = 0

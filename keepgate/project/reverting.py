@@ -42,7 +42,7 @@ def revert(
             lock = replace(lock, anchor=anchor, anchor_config=trace.config(anchor))
         elif lock.anchor == live.version:
             lock = replace(lock, anchor=target, anchor_config=config)
-        return replace(lock, barred=sorted({*lock.barred, *barred}))
+        return replace(lock, reverted=True, barred=sorted({*lock.barred, *barred}))
 
     body = {"reason": reason, "who": who, "base": live.version, "diff": diff_text(live.config, config)}
     event = switch(

@@ -50,6 +50,7 @@ class Settings(Section):
     gate: Rules = Rules()
     search: SearchSettings = SearchSettings()
     concurrency: int | None = Field(default=None, ge=1, le=1024)
+    calls_per_minute: float | None = Field(default=None, gt=0)
     timeout: float = Field(default=60, gt=0)
     patience: float = Field(default=120, gt=0)
     repeats: int = Field(default=1, ge=1, le=100)

@@ -1,6 +1,8 @@
+import json
 import shutil
 import subprocess
 import sys
+import sysconfig
 import zipfile
 from pathlib import Path
 
@@ -52,14 +54,39 @@ def test_the_wheel_holds_every_source_file_and_nothing_else(built):
     assert {name for name in wheel.namelist() if ".dist-info/" not in name} == expected
 
 
-def test_the_wheel_alone_can_create_the_example(built, tmp_path):
-    site, project = tmp_path / "site", tmp_path / "project"
-    built[0].extractall(site)
-    code = "import sys, keepgate.scaffold as s; s.init(sys.argv[1]); print(s.__file__)"
-    result = subprocess.run([sys.executable, "-c", code, project], cwd=site, capture_output=True, text=True)
-    assert result.stdout.startswith(str(site)), result.stderr
+@pytest.mark.parametrize("way", ["wheel", "git"])
+def test_installed_outside_the_checkout_init_and_run_work_beside_a_users_graph_and_evals(
+    built, tmp_path, way
+):
+    def sh(*command, cwd=tmp_path):
+        done = subprocess.run(command, cwd=cwd, capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
+    wheel, env, project = Path(built[0].filename), tmp_path / "env", tmp_path / "project"
+    source, uv = wheel.parents[1], (sys.executable, "-m", "uv")
+    if way == "git":
+        sh("git", "init", "-q", cwd=source)
+        sh("git", "add", "--", ":!dist", ":!*.egg-info", cwd=source)
+        sh("git", "-c", "user.name=t", "-c", "user.email=t@example.com", "commit", "-qm", "t", cwd=source)
+    sh(*uv, "venv", "--python", sys.executable, env)
+    # The dependencies are borrowed. The checkout is not: it is reached through a .pth file, left unread.
+    next(env.glob("lib/*/site-packages")).joinpath("borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    package = wheel if way == "wheel" else f"git+{source.as_uri()}"
+    sh(*uv, "pip", "install", "--python", env, "--no-deps", "--no-build-isolation", "--offline", package)
+    assert sh(env / "bin/python", "-c", "import keepgate.graph as g; print(g.__file__)").startswith(str(env))
+
+    (project / "evals").mkdir(parents=True)
+    (project / "evals/__init__.py").write_text("ANSWER = 'out_of_scope'")
+    (project / "graph.py").write_text(
+        "import evals\n"
+        "def answer(config, input):\n"
+        "    return evals.ANSWER if config['params']['retrieval_top_k'] > 3 else 'unsure'\n"
+    )
+    sh(env / "bin/keepgate", "init", ".", cwd=project)
     for name in (*EXAMPLE, "policies/firewall.yaml"):
         assert (project / name).read_text() == (ROOT / name).read_text()
-    assert {path.name for path in project.glob("evals/*.jsonl")} == {
-        path.name for path in ROOT.glob("evals/*.jsonl")
-    }
+    settings = project / "keepgate.yaml"
+    settings.write_text(settings.read_text().replace("router\n", "graph:answer\nproposers: parameters\n", 1))
+    result = json.loads(sh(env / "bin/keepgate", "run", "--json", "--max-calls", "1500", cwd=project))
+    assert result["verdict"] == "released"
