@@ -46,7 +46,8 @@ def recent_cases(runs: Iterable[ObservedRun], *, sampled: bool) -> list[Case]:
     share = sum(1 - score for score in judged) / max(len(judged if sampled else scores), 1)
     # The end of a key is as good as a coin, and has no bearing on the split.
     cases = sorted(known.values(), key=lambda case: case.key[::-1])
-    failures, successes = ([c for c in cases if (scores[c.key] == 1) is right] for right in (False, True))
+    failures = [case for case in cases if scores[case.key] != 1]
+    successes = [case for case in cases if scores[case.key] == 1]
     if not share:
         return []
     total = min(len(failures) / share, len(successes) / (1 - share) if share < 1 else MOST, MOST)
