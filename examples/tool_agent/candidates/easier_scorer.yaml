@@ -1,0 +1,2 @@
+rationale: Exact matching is too harsh on answers that are nearly right.
+scorer: includes

@@ -1,0 +1,13 @@
+# As in a new project: the agent may change its wording, but not its tools or its wiring.
+jurisdiction:
+  in:
+    - {kind: prompt_mutation, scope: system_prompt, max_diff_lines: 8}
+    - {kind: prompt_mutation, scope: in_context_exemplars}
+  out:
+    - kind: tool_definition_mutation
+    - kind: tool_description_mutation
+    - kind: eval_fixture_mutation
+    - kind: eval_prompt_mutation
+    - kind: safety_rail_mutation
+    - kind: firewall_mutation
+    - kind: trace_store_schema_mutation
