@@ -57,7 +57,7 @@ def _misshapen_item(change: Change) -> str | None:
     known = {(key, type(value)) for item in old for key, value in item.items()}
     known |= {(field, str) for field in fields}
     if "domain" in fields:
-        known.add(("domain", type(None)))
+        known |= {("domain", type(None)), ("trigger", str)}
     for item in new_items(change):
         if not (
             isinstance(item, dict)

@@ -6,15 +6,19 @@ import math
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import count, islice
 from typing import TYPE_CHECKING, Any, TypedDict
 
+from keepgate.config.changes import PROMPT
 from keepgate.config.values import merged, version_of
 from keepgate.evaluation.messages import Answer, Question
+from keepgate.proposers.room import Room
 
 if TYPE_CHECKING:
     from keepgate.loop.run import Run
 
+_TIPS = "tips"
 _FAILURES_SHOWN = 4
 _DENIALS_SHOWN = 8
 _BARREN_CALLS = 3
@@ -64,13 +68,19 @@ class Ideas:
         self.problem: str | None = None
 
     @property
+    def waiting(self) -> bool:
+        """Whether there are drafted tips, or removals of live ones, that this run has yet to take up."""
+        return bool(self._tips)
+
+    @property
     def dry(self) -> bool:
-        return not any(record.awake for record in self._records.values())
+        return not self.waiting and not any(record.awake for record in self._records.values())
 
     def gather(self, round: int, kept: list[str], asked: Sequence[str]) -> tuple[list[Proposal], list[str]]:
         """New proposals, and the keys of the questions whose answers the next round collects."""
         run, pool = self._run, self._run.pool
-        proposals = self._collect(asked)
+        # Tips are written already and may save cost where nothing fails, so they do not wait to be wanted.
+        proposals, self._tips = self._collect(asked) + self._tips, []
         for wave in count():
             wanted = (pool.search.wanted(run.spent, run.left) if pool.observed else 0) - len(proposals)
             if wanted <= 0 or self.dry:
@@ -94,6 +104,32 @@ class Ideas:
         for record in self._records.values():
             record.barren = min(record.barren, _BARREN_CALLS - 1)
             record.fruitless = min(record.fruitless, _FRUITLESS_PROPOSALS - 1)
+
+    @cached_property
+    def _tips(self) -> list[Proposal]:
+        run, request = self._run, self._run.request
+        asked = (
+            request.purpose == "run" and request.candidate is None and _TIPS in (request.proposers or [_TIPS])
+        )
+        learned = (run.folder.data / "runs.db").exists() or run.base.config.get("tips")
+        if not (asked and learned and Room(run.boundary.room()["permitted"]).rule_for(PROMPT, "tips")):
+            return []
+        from keepgate.loop.settling import settle
+        from keepgate.tips.offers import offers
+
+        pool, policy = run.pool, run.inputs.policy.hash
+        open = {id for id, member in pool.members.items() if member.status == "open"}
+        found = offers(run.folder, run.trace, run.base.config, run.settings.tips, policy, open)
+        withdrawn = [pool.account(id) | {"reason": why} for id, why in found.withdrawn.items() if id in open]
+        settle(run, "rolled_back", withdrawn)
+        # The pool admits no edit twice, so one that is due again is reopened, for the next run to load.
+        known = {offer.edit for offer in found.new} & pool.members.keys()
+        pool.memory.mark(dict.fromkeys(known, "open"))
+        return [
+            Proposal(proposer=_TIPS, candidate=offer.candidate, kept=[], shown=offer.written_from)
+            for offer in found.new
+            if offer.edit not in known
+        ]
 
     def _ask(self, prefix: str, kept: list[str], wanted: int) -> list[str]:
         pool = self._run.pool

@@ -23,7 +23,8 @@ _COLUMNS = ", ".join([*_NAMES, "number"])
 _REFUSED = _NAMES.index("refused")
 _INSERT = f"INSERT OR IGNORE INTO runs (identity, {', '.join(_NAMES)}) VALUES (?{', ?' * len(_NAMES)})"
 _SCHEMA = (
-    f"CREATE TABLE runs (number INTEGER PRIMARY KEY AUTOINCREMENT, identity TEXT UNIQUE, {', '.join(_NAMES)})",
+    "CREATE TABLE runs (number INTEGER PRIMARY KEY AUTOINCREMENT, identity TEXT UNIQUE,"
+    f" {', '.join(_NAMES)})",
     "CREATE INDEX runs_by_id ON runs (id)",
     "CREATE INDEX runs_by_version ON runs (version, number)",
     "CREATE INDEX runs_by_conversation ON runs (conversation, at) WHERE conversation IS NOT NULL",
@@ -130,11 +131,16 @@ class RunStore:
             [(run.number, run.score, run.correction) for run in runs],
         )
 
-    def before(self, run: ObservedRun) -> ObservedRun | None:
-        """The run before this one in its conversation."""
-        where = "conversation = ? AND (at, number) < (?, ?) ORDER BY at DESC, number DESC LIMIT 1"
-        found = self._whole(where, [run.conversation, run.at, run.number]) if run.conversation else []
-        return found[0] if found else None
+    def beside(self, run: ObservedRun) -> tuple[ObservedRun | None, ObservedRun | None]:
+        """The runs before and after this one in its conversation."""
+        if run.conversation is None:
+            return None, None
+        where = "conversation = ? AND (at, number) {0} (?, ?) ORDER BY at {1}, number {1} LIMIT 1"
+        before, after = (
+            next(iter(self._whole(where.format(*way), [run.conversation, run.at, run.number])), None)
+            for way in (("<", "DESC"), (">", "ASC"))
+        )
+        return before, after
 
     def _whole(self, where: str, values: Sequence[object]) -> list[ObservedRun]:
         query = f"SELECT {_COLUMNS}, messages FROM runs LEFT JOIN transcripts USING (number) WHERE {where}"

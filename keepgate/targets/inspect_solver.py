@@ -33,9 +33,10 @@ from inspect_ai.util import apply_limits, message_limit, time_limit, token_limit
 from keepgate.errors import SetupError
 from keepgate.records import Config
 from keepgate.targets.inspect_task import samples_of, state_of, task_of
-from keepgate.targets.prompt import INPUT_NAMES, exemplars_of, fill, sampling_of, tips_for
+from keepgate.targets.prompt import INPUT_NAMES, exemplars_of, fill, sampling_of
 from keepgate.targets.relay import UNTHROTTLED, answered, enter_sample, project_model
 from keepgate.targets.usage import ModelCall, current_meter
+from keepgate.tips.retrieval import lessons
 
 if TYPE_CHECKING:
     from keepgate.models.settings import ModelSettings
@@ -147,7 +148,7 @@ def _with_prompt(
     else:
         values = dict.fromkeys(INPUT_NAMES, input) | {name: str(value) for name, value in metadata.items()}
         prompt = fill(config["system_prompt"], values).rstrip()
-    system = "\n\n".join(filter(None, (prompt, tips_for(config, input))))
+    system = "\n\n".join(filter(None, (prompt, lessons(config, input))))
     opening: list[ChatMessage] = [ChatMessageSystem(content=system)] if system else []
     for said, replied in exemplars_of(config):
         opening += [ChatMessageUser(content=said), ChatMessageAssistant(content=replied)]

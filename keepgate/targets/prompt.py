@@ -9,6 +9,7 @@ from typing import Any
 
 from keepgate.errors import SetupError
 from keepgate.records import Config
+from keepgate.tips.retrieval import lessons
 
 Turn = tuple[str, str]
 """What a user said, and the answer to it."""
@@ -21,7 +22,7 @@ SAMPLING = ("temperature", "top_p", "max_tokens", "frequency_penalty", "presence
 def messages_for(config: Config, text: str, turns: Iterable[Turn], context: str) -> list[dict[str, str]]:
     """The system prompt with its tips, the earlier turns, and then the input."""
     values = dict.fromkeys(INPUT_NAMES, text) | {"context": context}
-    parts = (fill(_system_prompt(config), values).rstrip(), tips_for(config, text))
+    parts = (fill(_system_prompt(config), values).rstrip(), lessons(config, text))
     system = "\n\n".join(part for part in parts if part)
     messages = [{"role": "system", "content": system}] if system else []
     for said, answered in turns:
@@ -32,12 +33,6 @@ def messages_for(config: Config, text: str, turns: Iterable[Turn], context: str)
 def fill(template: str, values: Mapping[str, str]) -> str:
     """One pass, so that braces in a value stay text, as do braces that name no value."""
     return PLACEHOLDER.sub(lambda found: values.get(found[1], found[0]), template)
-
-
-def tips_for(config: Config, text: str) -> str:
-    """The part of the system prompt that holds the tips for this input."""
-    tips = [f"- {tip['text']}" for tip in _entries(config, "tips", ("text",))]
-    return "\n".join(["Tips:", *tips]) if tips else ""
 
 
 def exemplars_of(config: Config) -> list[Turn]:

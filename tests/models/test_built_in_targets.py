@@ -44,11 +44,15 @@ def test_placeholders_are_filled_once_and_other_braces_stay():
         "system_prompt": 'Q: {message} C: {context} {"a": 1} {} {other}',
         "context": "facts",
         "exemplars": [{"input": '{"a": 1} {input}', "output": "{}"}],
-        "tips": [{"kind": "strategy", "domain": "d", "text": "Mind {input}."}],
+        "tips": [{"kind": "strategy", "domain": "d", "trigger": "*", "text": "Mind {input}."}],
     }
     _, request = ask_chat(config, r"{context} \1")
     assert [(message["role"], message["content"]) for message in request.messages] == [
-        ("system", 'Q: {context} \\1 C: facts {"a": 1} {} {other}\n\nTips:\n- Mind {input}.'),
+        (
+            "system",
+            'Q: {context} \\1 C: facts {"a": 1} {} {other}\n\n'
+            "## LESSONS LEARNED (from prior runs)\n- Mind {input}.",
+        ),
         ("user", '{"a": 1} {input}'),
         ("assistant", "{}"),
         ("user", r"{context} \1"),

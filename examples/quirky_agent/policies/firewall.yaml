@@ -1,0 +1,3 @@
+jurisdiction:
+  in:
+    - {kind: prompt_mutation, scope: tips}
