@@ -4,10 +4,11 @@ from dataclasses import replace
 
 from keepgate.config.values import version_of
 from keepgate.graph.state import State, Update
+from keepgate.loop.boundary import Boundary
 from keepgate.loop.run import Run
 from keepgate.loop.verdicts import as_update, conclude, disturbance, final
 from keepgate.project.lock import Lock
-from keepgate.project.versions import switch
+from keepgate.project.versions import current, switch
 from keepgate.secrets import redact_all
 from keepgate.trace import Event
 
@@ -32,7 +33,12 @@ def _obstacle(run: Run, version: str) -> str | None:
         return "The trace holds no passing evidence for this config."
     if run.event.body["manual"] and not (approval and approval.body["approved"]):
         return "The trace holds no approval for this config."
-    return disturbance(run)
+    if problem := disturbance(run):
+        return problem
+    # A person may have frozen a parameter since the run began.
+    now = Boundary(run.inputs.policy, current(run.folder, run.trace), ())
+    ruling = now.check_series(run.trace.config(version))
+    return None if ruling.allowed else ruling.reason
 
 
 def _release(run: Run, version: str) -> Event:

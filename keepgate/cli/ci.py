@@ -6,8 +6,8 @@ import re
 from xml.etree.ElementTree import Element, SubElement, tostring
 
 from keepgate import wording
-from keepgate.cli.terminal import one_line, printable
 from keepgate.loop.request import Result
+from keepgate.wording import one_line, printable
 
 _LONGEST_DIFF = 40_000
 """A comment on GitHub holds 65,536 characters."""

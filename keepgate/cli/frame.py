@@ -13,8 +13,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from keepgate.cli.terminal import as_json, printable
+from keepgate.cli.terminal import as_json
 from keepgate.errors import KeepgateError
+from keepgate.wording import printable
 
 if TYPE_CHECKING:
     from keepgate.api import Project

@@ -8,6 +8,7 @@ from keepgate.cli import views
 from keepgate.cli.frame import Call, Output, command
 from keepgate.cli.terminal import table
 from keepgate.errors import SetupError
+from keepgate.wording import moment
 
 _LOG_ROWS = 30
 
@@ -17,7 +18,7 @@ def status(call: Call) -> Output:
     """What is live, why, and what waits."""
     now = call.project.status()
     rows: list[tuple[str, object]] = [
-        ("live", f"{now.version}, {now.how} {views.moment(now.since or '')}"),
+        ("live", f"{now.version}, {now.how} {moment(now.since or '')}"),
         ("why", now.why),
         ("anchor", now.anchor),
         ("looks spent", now.looks),
@@ -28,7 +29,7 @@ def status(call: Call) -> Output:
         resume = (
             " (under way, or cut off: `keepgate run` resumes it)" if run["verdict"] == "unfinished" else ""
         )
-        rows.append((f"last {run['purpose']}", f"{views.moment(run['at'])}: {run['verdict']}{resume}"))
+        rows.append((f"last {run['purpose']}", f"{moment(run['at'])}: {run['verdict']}{resume}"))
     if now.decisions:
         rows.append(("decisions", ", ".join(f"{n} {verdict}" for verdict, n in now.decisions.items())))
     if pending := now.pending:
@@ -76,7 +77,7 @@ def show(call: Call, version: str | None, at: str | None, number: int | None, po
         text = call.project.policy(policy)
         return Output({"text": text}, text)
     shown = call.project.show(version, at=at)
-    since = f", {shown.how} {views.moment(shown.since)}" if shown.since else ""
+    since = f", {shown.how} {moment(shown.since)}" if shown.since else ""
     more = f"\nEvidence: keepgate show --decision {shown.decision.id}" if shown.decision else ""
     return Output(shown, f"Version {shown.version}{since}\n{shown.why}{more}\n\n{document(shown.config)}")
 

@@ -9,7 +9,8 @@ from typing import Any
 import click
 
 from keepgate.cli.frame import Call, Output, command
-from keepgate.cli.terminal import one_line, progress, table
+from keepgate.cli.terminal import progress, table
+from keepgate.wording import one_line
 
 
 @command()

@@ -6,7 +6,8 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from keepgate import wording
-from keepgate.cli.terminal import one_line, table
+from keepgate.cli.terminal import table
+from keepgate.wording import moment, one_line
 
 if TYPE_CHECKING:
     from keepgate.fleet import ProjectResult
@@ -21,7 +22,7 @@ def result_text(result: Result) -> str:
         f"Spent {result.calls:,} calls{dollars} and {result.seconds:.0f} s. Version {result.version} is live."
     )
     hint = ""
-    if result.verdict == "denied" and result.decision:
+    if result.verdict == "denied" and result.decision and "sealed" not in result.reason:
         hint = f"\nFor code review, `keepgate patch {result.decision}` gives it as a patch."
     shown = {"diff": result.diff, "edits": result.edits, "evidence": result.evidence}
     return _paragraphs(*_details(shown), f"{verdict}: {result.reason}\n{spend}{hint}")
@@ -57,10 +58,6 @@ def log_row(decision: Decision) -> list[object]:
     return [decision.id, moment(decision.at), decision.verdict, decision.version or "", one_line(told, 160)]
 
 
-def moment(at: str) -> str:
-    return f"{at[:16].replace('T', ' ')} UTC"
-
-
 def _details(details: Mapping[str, Any]) -> list[str]:
     parts = [details.get("diff") or ""]
     if edits := details.get("edits") or list(filter(None, [details.get("edit")])):
@@ -71,13 +68,8 @@ def _details(details: Mapping[str, Any]) -> list[str]:
         changed = f"{len(evidence['fixed'])} fixed, {len(evidence['broken'])} broken"
         parts.append(table(wording.guard_rows(evidence)))
         parts.append(f"Score {before} to {after}: {wording.gain_text(evidence)}; {changed}.")
-        failed = [
-            f"{side} {kind} {n}"
-            for side, kinds in evidence["failed"].items()
-            for kind, n in kinds.items()
-            if n
-        ]
-        parts.append(f"Failed calls: {', '.join(failed)}." if failed else "")
+        if failed := wording.failed_text(evidence):
+            parts.append(f"Failed calls: {failed}.")
     return parts
 
 

@@ -57,3 +57,5 @@ class Judgement:
     metrics: dict[str, dict[str, float | None]]
     failed: dict[str, dict[str, int]]
     more_cases: int | None
+    cost_rise: Interval | None = None
+    """The relative rise in cost, or in tokens where there is no price."""

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
+from statistics import NormalDist
 
 from keepgate.gate.comparison import Comparison
 from keepgate.gate.guards import LAST, RUNNING, inspect
-from keepgate.gate.judgement import Guard, Judgement, Row
+from keepgate.gate.judgement import Guard, Interval, Judgement, Row
 from keepgate.gate.quality import score_of
 from keepgate.gate.rules import Rules, fewest_cases
 from keepgate.gate.verdicts import Ruling, futile, route, rule
@@ -83,7 +85,15 @@ class Look:
             metrics=metrics,
             failed={side: dict(counts) for side, counts in self._failed.items()},
             more_cases=ruling.more_cases,
+            cost_rise=self._cost_rise(),
         )
+
+    def _cost_rise(self) -> Interval | None:
+        _, sums = self._released.spend
+        low, high = sums.rise(-NormalDist().inv_cdf(self._level))
+        if not sums.baseline or not math.isfinite(high):
+            return None
+        return Interval(sums.candidate / sums.baseline - 1, max(low, -1.0), high)
 
     def _count_failures(self, row: Row) -> None:
         for side in ("candidate", "released", "anchor"):

@@ -20,16 +20,18 @@ _KEY_CHARACTERS = 10
 
 def looks_spent(trace: Trace, lock: Lock, cases: Cases) -> int:
     """By the trace or the lock file, whichever says more, so that losing one renews nothing."""
-    looks = _since_release(trace)
-    first = next((look for look in looks if look.body["number"] == 1), None)
-    if first and (stored := trace.get(f"sealed:{first.body['sealed']}")):
-        old = set(stored.body["keys"])
-        new = sum(key not in old for key in _keys(cases))
-    else:
-        new = len(cases.sealed) - lock.sealed
-    if new and new >= _RENEWING_SHARE * len(cases.sealed):
-        return 0
-    return max(lock.looks, looks[0].body["number"] if looks else 0)
+    looks, keys = _since_release(trace), _keys(cases)
+    firsts = [look for look in looks if look.body["number"] == 1]
+    if not firsts:
+        spent = max([lock.looks, *(look.body["number"] for look in looks)])
+        return 0 if _renews(len(keys) - lock.sealed, keys) else spent
+    # The tuner looks at other cases than `run`, and taking turns must renew neither's budget.
+    for first in firsts:
+        stored = trace.get(f"sealed:{first.body['sealed']}")
+        old = set(stored.body["keys"] if stored else keys)
+        if not _renews(sum(key not in old for key in keys), keys):
+            return max(lock.looks, *(look.body["number"] for look in looks if look.id >= first.id))
+    return 0
 
 
 def spend_look(folder: Folder, trace: Trace, lock: Lock, cases: Cases, question: str) -> float:
@@ -50,6 +52,10 @@ def in_order(cases: Cases, total: int) -> list[Case]:
     checks = [case for case in (*cases.search, *cases.sealed) if case.must_pass]
     others = total - sum(case.split == "sealed" for case in checks)
     return checks + [case for case in cases.sealed if not case.must_pass][: max(others, 0)]
+
+
+def _renews(new: int, keys: list[str]) -> bool:
+    return new > 0 and new >= _RENEWING_SHARE * len(keys)
 
 
 def _since_release(trace: Trace) -> list[Event]:

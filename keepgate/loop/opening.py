@@ -11,8 +11,9 @@ from pydantic import ValidationError
 
 from keepgate.errors import SetupError
 from keepgate.loop.request import Request
+from keepgate.project.folder import Folder
 from keepgate.project.history import waiting
-from keepgate.project.inputs import Inputs
+from keepgate.project.inputs import Inputs, read_inputs
 from keepgate.project.settings import Budget
 from keepgate.project.versions import Released
 from keepgate.trace import Event, Trace
@@ -22,15 +23,19 @@ _CAPS = tuple(Budget.model_fields)
 _RUNS_SEARCHED = 200
 
 
-def open_run(trace: Trace, request: Request, inputs: Inputs, released: Released, thread: str | None) -> Event:
+def open_run(
+    folder: Folder, trace: Trace, request: Request, released: Released, thread: str | None
+) -> tuple[Event, Inputs]:
     caps = check_caps(request)
     if not isinstance(request.candidate, dict | None):
         raise SetupError("A candidate must be a mapping of the keys of agent.yaml to replace.")
+    inputs = read_inputs(folder, request.cases)
     if request.candidate is None and (earlier := _unfinished(trace, request)):
-        if (earlier.version, earlier.body["seals"]) == (released.version, inputs.seals):
+        theirs = _inputs_of(folder, earlier) if earlier.body["request"]["cases"] != request.cases else inputs
+        if theirs and (earlier.version, earlier.body["seals"]) == (released.version, theirs.seals):
             if caps:
                 trace.append("budget", earlier.body["budget"] | caps, run=earlier.run)
-            return earlier
+            return earlier, theirs
         _abandon(trace, earlier)
     with trace.together():
         trace.store_policy(inputs.policy.hash, inputs.policy.text)
@@ -42,7 +47,7 @@ def open_run(trace: Trace, request: Request, inputs: Inputs, released: Released,
             "budget": inputs.settings.budget.model_dump(exclude_none=True) | caps,
             "thread": thread or id,
         }
-        return trace.append("run", body, run=id, key=f"run:{id}", version=released.version)
+        return trace.append("run", body, run=id, key=f"run:{id}", version=released.version), inputs
 
 
 def budget_of(trace: Trace, run: Event) -> tuple[Budget, bool]:
@@ -61,6 +66,13 @@ def check_caps(request: Request) -> dict[str, Any]:
     except ValidationError as error:
         problem = error.errors()[0]
         raise SetupError(f"{problem['loc'][0]} is {problem['input']!r}: {problem['msg']}.") from None
+
+
+def _inputs_of(folder: Folder, run: Event) -> Inputs | None:
+    try:
+        return read_inputs(folder, run.body["request"]["cases"])
+    except SetupError:
+        return None
 
 
 def _unfinished(trace: Trace, request: Request) -> Event | None:

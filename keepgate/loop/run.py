@@ -30,6 +30,7 @@ from keepgate.proposers import default_names
 from keepgate.records import Config
 from keepgate.search import Search, Terms
 from keepgate.trace import Event
+from keepgate.tuner.holds import answered
 
 _OVERLAP_WAVES = 30
 _CLEARING_SECONDS = 20
@@ -65,8 +66,7 @@ class Run:
     def _open(self, request: Request | str, thread: str | None) -> None:
         trace, live = self.trace, current(self.folder, self.trace)
         if isinstance(request, Request):
-            self.inputs = read_inputs(self.folder, request.cases)
-            self.event = open_run(trace, request, self.inputs, live, thread)
+            self.event, self.inputs = open_run(self.folder, trace, request, live, thread)
         elif (event := trace.get(f"run:{request}")) and not trace.get(f"end:{request}"):
             self.inputs, self.event = read_inputs(self.folder, event.body["request"]["cases"]), event
         else:
@@ -80,7 +80,9 @@ class Run:
         version = str(self.event.version)
         self.base = Released(trace.config(version), replace(live.lock, version=version))
         sealed = (case.input for case in self.cases.sealed)
-        self.boundary = Boundary(self.inputs.policy, self.base, sealed, self.request.bounds)
+        by_a_person = self.request.manual or self.request.candidate is not None
+        settled = () if by_a_person else answered(trace)
+        self.boundary = Boundary(self.inputs.policy, self.base, sealed, self.request.bounds, settled)
 
     def close(self) -> None:
         if self._worker:
@@ -216,9 +218,9 @@ class Run:
             return earlier
         body = {"reason": reason, "policy_hash": self.inputs.policy.hash, "base": self.base.version, **more}
         event = self.trace.append("decision", body, run=self.id, key=key, verdict=verdict, version=version)
-        if "summary" in more:
+        if "summary" in more and self.request.candidate is None:
             self.tell(f"{verdict.replace('_', ' ')}: {more['summary']} ({reason.rstrip('.')})")
-        elif verdict == "error":
+        elif verdict == "error" and self.request.candidate is None:
             self.tell(f"error: {reason}")
         return event
 

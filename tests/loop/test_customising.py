@@ -29,7 +29,8 @@ def test_a_new_proposer_scorer_guard_and_node_all_take_part(tmp_path):
         shutil.copytree(ROOT / name, source / name)
 
     def change(file, old, new):
-        assert old in (text := (source / file).read_text())
+        text = (source / file).read_text()
+        assert old in text
         (source / file).write_text(text.replace(old, new, 1))
 
     change("gate/guards.py", "\nGUARDS", f"\n{guard}\nGUARDS")
