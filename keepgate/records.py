@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 Config = dict[str, Any]
@@ -46,6 +46,7 @@ class Reply:
     refused: bool | None = None
     messages: tuple[dict[str, Any], ...] = ()
     """The conversation in OpenAI's chat form, tool calls included."""
+    seconds: float | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import os
 import pickle
+import signal
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
@@ -15,7 +17,7 @@ from pathlib import Path
 from typing import IO, Any, cast
 
 from keepgate.errors import EvaluationError, SetupError
-from keepgate.evaluation.messages import Spend
+from keepgate.evaluation.messages import LEAST_STALL, Spend
 from keepgate.project.folder import Folder
 from keepgate.project.inputs import digest
 from keepgate.secrets import redact
@@ -48,6 +50,7 @@ class Worker:
         self._futures: dict[int, Future[Any]] = {}
         self._lock = threading.Lock()
         self._ended: EvaluationError | None = None
+        self._heard_at = time.monotonic()
         threading.Thread(target=self._read, daemon=True).start()
 
     @property
@@ -71,6 +74,10 @@ class Worker:
         return self.submit(method, *arguments).result()
 
     def close(self) -> None:
+        if sys.platform != "win32" and self._process.returncode is None:
+            # With whatever a target has started.
+            with suppress(OSError):
+                os.killpg(self._process.pid, signal.SIGKILL)
         self._process.kill()
         self._process.wait()
         with suppress(OSError):
@@ -84,12 +91,18 @@ class Worker:
         finally:
             self.close()
             with self._lock:
-                code = self._process.returncode
-                self._ended = EvaluationError(f"The process that runs the target died (exit code {code}).")
+                self._ended = EvaluationError(f"The process that runs the target {self._fate()}.")
                 for future in self._futures.values():
                     future.set_exception(self._ended)
 
+    def _fate(self) -> str:
+        code, silence = self._process.returncode, time.monotonic() - self._heard_at
+        if code == 1 and silence > LEAST_STALL - 1:
+            return f"was stuck for {silence:.0f} seconds, as when an async function blocks, and was ended"
+        return f"died (exit code {code})"
+
     def _deliver(self, number: int | None, result: Any, spend: Spend | None) -> None:
+        self._heard_at = time.monotonic()
         if spend:
             self._on_spend(spend)
         if number is None:

@@ -14,6 +14,7 @@ from keepgate.config.values import version_of
 from keepgate.errors import BudgetError
 from keepgate.evaluation.ledger import Ledger
 from keepgate.evaluation.messages import Answer, Comparison, Question, Setup
+from keepgate.evaluation.overlap import Overlap
 from keepgate.evaluation.pairing import Pairing
 from keepgate.evaluation.proposing import Proposing
 from keepgate.evaluation.runner import Runner
@@ -45,7 +46,7 @@ class Evaluator:
         self._proposing = Proposing(self._setup, self._store, self._runner, proposers)
 
     async def calls_a_case(self) -> int:
-        return (1 + self._runner.scorer.calls) * self._setup.settings.repeats
+        return self._runner.calls_a_case
 
     async def screen(
         self, work: Sequence[tuple[Config, list[Case]]], fresh: str = ""
@@ -56,10 +57,10 @@ class Evaluator:
         """
 
         async def one(config: Config, version: str, case: Case) -> Outcome | None:
-            if not fresh and (found := self._runner.stored(version, case)):
-                return found[0]
+            if not fresh and (found := self._runner.results.get(version, case)):
+                return found.outcome
             try:
-                return await self._runner.run(config, version, case, fresh)
+                return await self._runner.run(config, version, case)
             except BudgetError:
                 return None
 
@@ -85,18 +86,24 @@ class Evaluator:
         if self._warming:
             await asyncio.to_thread(self._warming.join)
         settings = self._setup.settings
-        pairing = Pairing(self._runner, comparison, settings.gate)
-        # Cases in flight when the gate decides are wasted, so a target that needs no overlap gets none.
-        instant = self._instant() and not self._stage
-        at_once = 1 if instant else -(-settings.calls_at_once // len(comparison.sides))
+        most = -(-settings.calls_at_once // len(comparison.sides))
+        overlap = Overlap(most)
+        pairing = Pairing(self._runner, comparison, settings.gate, overlap)
+        # An applier's system is switched once for all the cases in flight, so it gets many.
         log = await importlib.import_module(_INSPECT).evaluate(
-            pairing, comparison, self._folder.logs, at_once
+            pairing, comparison, self._folder.logs, lambda: most if self._stage else overlap.cases()
         )
         cut_short = pairing.fault if not pairing.look.decided else None
         if cut_short and not isinstance(cut_short, BudgetError):
             raise cut_short
         judgement = asdict(pairing.look.judgement())
-        if cut_short:
+        if not cut_short:
+            pairing.close()
+        else:
+            if judgement["verdict"] == "released" and not comparison.fitted_to_budget:
+                reason = f"Cut short before the guards had seen enough cases. {judgement['reason']}"
+                more = len(comparison.cases) - judgement["cases"]
+                judgement |= {"verdict": "inconclusive", "reason": reason, "more_cases": more}
             judgement["reason"] += f" {cut_short} The results so far are kept for the next run."
         return {**judgement, "log": log, "cut_short": bool(cut_short)}
 
@@ -107,11 +114,8 @@ class Evaluator:
         if self._stage:
             await self._stage.install(released)
 
-    def _instant(self) -> bool:
-        return self.ledger.spend().slow is False and not self._runner.scorer.calls
-
     def _warm_up(self) -> None:
         """Import inspect_ai, which takes seconds, while the search waits for a slow target."""
-        if self._warming is None and self.ledger.spend().slow:
+        if self._warming is None and self.ledger.slow:
             self._warming = threading.Thread(target=importlib.import_module, args=[_INSPECT], daemon=True)
             self._warming.start()

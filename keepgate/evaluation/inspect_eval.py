@@ -3,32 +3,33 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import asdict
+from itertools import islice, starmap
 from pathlib import Path
-from typing import Any
 
-from inspect_ai import Task, eval_async
+from inspect_ai import SampleSource, Task, eval_async
 from inspect_ai.dataset import Sample
+from inspect_ai.log import EvalSample
 from inspect_ai.model import ChatMessageAssistant, ModelOutput
 from inspect_ai.scorer import Score, Scorer, Target, mean, scorer, stderr
 from inspect_ai.solver import Generate, Solver, TaskState, solver
-from inspect_ai.util import EarlyStop, display_type
+from inspect_ai.util import display_type
 
 from keepgate.errors import EvaluationError
 from keepgate.evaluation.messages import Comparison
 from keepgate.evaluation.pairing import Pairing
 from keepgate.records import Case
-from keepgate.secrets import redact
+from keepgate.secrets import redact, redact_all
 
 
-async def evaluate(pairing: Pairing, comparison: Comparison, logs: Path, at_once: int) -> str:
+async def evaluate(pairing: Pairing, comparison: Comparison, logs: Path, at_once: Callable[[], int]) -> str:
     """Run the comparison until the gate has decided. Gives the log's file name."""
     task = Task(
         name="gate",
-        dataset=[_sample(index, case) for index, case in enumerate(comparison.cases)],
+        dataset=_UntilDecided(pairing, comparison.cases, at_once),
         solver=_every_side(pairing),
         scorer=[_score_of(side) for side in pairing.versions],
-        early_stopping=_UntilDecided(pairing),
         metadata={"versions": pairing.versions, "level": comparison.level},
     )
     # Without this, inspect ignores INSPECT_DISPLAY.
@@ -37,7 +38,7 @@ async def evaluate(pairing: Pairing, comparison: Comparison, logs: Path, at_once
         task,
         model=None,
         log_dir=str(logs),
-        max_samples=at_once,
+        max_samples=len(comparison.cases) + 1,
         log_realtime=False,
         log_buffer=500,
         ctl_server=False,
@@ -53,7 +54,9 @@ def _sample(index: int, case: Case) -> Sample:
         id=index + 1,
         input=redact(case.input),
         target=[redact(target) for target in case.targets],
-        metadata={"key": case.key, "id": case.id, "domain": case.domain, "must_pass": case.must_pass},
+        metadata=redact_all(
+            {"key": case.key, "id": case.id, "domain": case.domain, "must_pass": case.must_pass}
+        ),
     )
 
 
@@ -87,18 +90,22 @@ def _score_of(side: str) -> Scorer:
     return build()
 
 
-class _UntilDecided:
-    def __init__(self, pairing: Pairing) -> None:
-        self._pairing = pairing
+class _UntilDecided(SampleSource):
+    """Hands inspect a case only when there is a place for it, so that an early stop skips none."""
 
-    async def start_task(self, task: Any, samples: Any, epochs: int) -> str:
-        return "keepgate"
+    def __init__(self, pairing: Pairing, cases: list[Case], at_once: Callable[[], int]) -> None:
+        self._pairing, self._at_once = pairing, at_once
+        self._samples = starmap(_sample, enumerate(cases))
+        self._running = 0
 
-    async def schedule_sample(self, id: str | int, epoch: int) -> EarlyStop | None:
-        return EarlyStop(id=id, epoch=epoch) if self._pairing.stopped else None
+    def initial_samples(self) -> list[Sample]:
+        return self._more()
 
-    async def complete_sample(self, id: str | int, epoch: int, scores: Any) -> None:
-        return None
+    async def sample_complete(self, sample: EvalSample) -> list[Sample]:
+        self._running -= 1
+        return [] if self._pairing.stopped else self._more()
 
-    async def complete_task(self) -> dict[str, Any]:
-        return {}
+    def _more(self) -> list[Sample]:
+        samples = list(islice(self._samples, max(self._at_once() - self._running, 0)))
+        self._running += len(samples)
+        return samples

@@ -9,6 +9,9 @@ from typing import Any
 from keepgate.project.settings import Budget, Settings
 from keepgate.records import Case, Config
 
+LEAST_STALL = 30.0
+"""Seconds. A worker whose event loop stands still for longer, and for twice `timeout`, ends itself."""
+
 
 @dataclass(frozen=True)
 class Setup:
@@ -35,6 +38,8 @@ class Spend:
     """About how many more calls the tightest cap allows."""
     slow: bool | None = None
     """Whether the target is worth overlapping other work with. None before its first answer."""
+    calls_a_case: int = 1
+    """With judges and repeats. It can rise once a scorer has been seen at work."""
 
 
 @dataclass(frozen=True)
@@ -67,3 +72,5 @@ class Comparison:
     sides: dict[str, Config]
     cases: list[Case]
     level: float
+    fitted_to_budget: bool = False
+    """The cases are as many as the budget was thought to pay for, so its end is the look's planned end."""

@@ -1,23 +1,32 @@
-"""The one door for paid calls: caps, time-outs, retries, and concurrency that backs off."""
+"""The one door for paid calls: caps, time-outs, retries, and waiting out a provider."""
 
 from __future__ import annotations
 
 import asyncio
 import random
 import time
+from collections import defaultdict
 from collections.abc import Awaitable, Callable
-from typing import TypeVar
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import count
+from typing import Any, TypeVar
 
-from keepgate.errors import KeepgateError, OutageError, SetupError
+from keepgate.errors import KeepgateError, OutageError, SetupError, UnusableReplyError
 from keepgate.evaluation import faults
 from keepgate.evaluation.ledger import Ledger
+from keepgate.evaluation.throttle import Throttle
 from keepgate.project.settings import Settings
+from keepgate.targets.usage import spent_before
 
 T = TypeVar("T")
+Attempt = Callable[[], Awaitable[tuple[T, float | None]]]
+"""Makes the call, and gives its result and its cost."""
 
 _ATTEMPTS = 5
 _ATTEMPTS_IF_HUNG = 2
-_GIVEN_UP_IN_A_ROW = 2
+_SUSPICIOUS_FAILURES = 3
+_SCOUTS = 2
 _LONGEST_WAIT = 10.0
 
 
@@ -25,45 +34,107 @@ class GaveUpError(Exception):
     """The provider keeps failing this one call, though it answers others."""
 
 
+class _ProviderError(Exception):
+    def __init__(self, error: Exception) -> None:
+        super().__init__(faults.describe(error))
+        self.attempts = _ATTEMPTS_IF_HUNG if faults.hung(error) else _ATTEMPTS
+
+
+@dataclass
+class _Health:
+    """Of one kind of call, since a judge can be down while the target answers."""
+
+    failures: int = 0
+    """Since the last answer."""
+    failing_since: float = 0.0
+    answered_at: float = 0.0
+    sound: tuple[Attempt[Any], int] | None = None
+    """A call that was answered. If it fails too, the provider is down."""
+    scouts: int = 0
+    asking: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+
 class Meter:
     def __init__(self, ledger: Ledger, settings: Settings) -> None:
         self._ledger, self._settings = ledger, settings
-        self._limit = float(settings.calls_at_once)
-        self._flying = 0
+        self._throttle = Throttle(settings.calls_at_once, settings.calls_per_minute)
+        self._health: defaultdict[str, _Health] = defaultdict(_Health)
         self._line = asyncio.Lock()
         self._landed = asyncio.Event()
-        self._probe = asyncio.Lock()
-        self._paused_until = self._cut_at = self._answered_at = 0.0
-        self._failing_since: float | None = None
-        self._given_up = 0
         self._fatal: KeepgateError | None = None
 
-    async def call(
-        self, kind: str, attempt: Callable[[], Awaitable[tuple[T, float | None]]], calls: int = 1
-    ) -> tuple[T, float]:
-        """The result of `attempt`, which also gives its cost, and the seconds it took."""
-        began, attempts = time.monotonic(), 0
-        while True:
-            await self._enter(kind, calls)
-            started, attempts = time.monotonic(), attempts + 1
+    async def call(self, kind: str, attempt: Attempt[T], calls: int = 1) -> T:
+        """`kind` is target, model, scorer or proposer. The call's own exceptions pass through."""
+        health = self._health[kind]
+        # A run can do without a proposer's answer, so it is never stopped to wait for one.
+        waits = kind != "proposer"
+        for number in count(1):
             try:
-                async with asyncio.timeout(min(self._settings.timeout, self._ledger.seconds_left)):
-                    result, cost = await attempt()
-            except KeepgateError:
-                raise
-            except Exception as error:
-                self._note(error, started)
+                return await self._try(kind, attempt, calls)
+            except _ProviderError as error:
                 failure = error
-            else:
-                seconds = time.monotonic() - started
-                self._answered()
-                self._ledger.charge(kind, cost, seconds)
-                return result, seconds
-            finally:
-                self._flying -= 1
-                self._ledger.land(kind)
-                self._landed.set()
-            await self._wait_or_give_up(failure, attempts, began)
+            if number >= failure.attempts:
+                break
+            if number == 1 and not health.sound and health.scouts < _SCOUTS:
+                # Nothing has been answered yet. These give up, so that other cases get their turn.
+                health.scouts, waits = health.scouts + 1, False
+            await self._sleep(_backoff(number))
+            doubtful = health.failures >= _SUSPICIOUS_FAILURES or number == failure.attempts - 1
+            if waits and doubtful and (answered := await self._outlast(kind, attempt, calls, failure)):
+                return answered[0]
+        raise GaveUpError(str(failure))
+
+    async def _outlast(self, kind: str, attempt: Attempt[T], calls: int, failure: Exception) -> list[T]:
+        """Wait until the provider answers anything. Gives the call's result, if that was what it answered."""
+        health = self._health[kind]
+        # One call at a time asks whether it is back, to spare the budget.
+        async with health.asking:
+            for number in count(1):
+                if not health.failures:
+                    break
+                if self._fatal:
+                    raise self._fatal
+                left = health.failing_since + self._settings.patience - time.monotonic()
+                if left <= 0 and (number > 1 or not health.sound):
+                    raise self._stop(self._outage(kind, failure))
+                await self._sleep(min(_backoff(number), left))
+                while health.failures and self._ledger.flying(kind):
+                    await self._landing()
+                with suppress(_ProviderError):
+                    if health.failures and health.sound:
+                        await self._ask_again(kind, *health.sound)
+                    elif health.failures:
+                        return [await self._try(kind, attempt, calls)]
+        return []
+
+    async def _ask_again(self, kind: str, attempt: Attempt[Any], calls: int) -> None:
+        try:
+            await self._try(kind, attempt, calls)
+        except Exception as error:
+            # A crash is an answer too, and it is not the crash of the case that waits.
+            if isinstance(error, _ProviderError) or _ends_the_work(error):
+                raise
+
+    async def _try(self, kind: str, attempt: Attempt[T], calls: int) -> T:
+        await self._enter(kind, calls)
+        started = time.monotonic()
+        try:
+            async with asyncio.timeout(min(self._settings.timeout, self._ledger.seconds_left)):
+                result, cost = await attempt()
+        except BaseException as error:
+            self._leave(kind)
+            culprit, cost = faults.blame(error), spent_before(error).cost
+            # A provider bills a call that we stopped waiting for, and a crash takes its figure with it.
+            unreported = faults.hung(error) or (culprit == "agent" and cost is None)
+            self._ledger.charge_failure(kind, cost, unreported=unreported, retried=culprit == "provider")
+            if isinstance(error, Exception) and not _ends_the_work(error):
+                self._take_note(kind, error, started)
+            raise
+        self._leave(kind)
+        self._answered(kind)
+        self._health[kind].sound = attempt, calls
+        self._ledger.charge(kind, cost)
+        return result
 
     async def _enter(self, kind: str, calls: int) -> None:
         async with self._line:
@@ -71,60 +142,66 @@ class Meter:
                 if self._fatal:
                     raise self._fatal
                 room = self._ledger.has_room(kind, calls)
-                if (pause := self._paused_until - time.monotonic()) > 0:
+                if (pause := self._throttle.seconds_to_wait(calls)) > 0:
                     await self._sleep(pause)
-                elif room and self._flying < int(self._limit):
+                elif room and not self._throttle.full:
                     break
                 else:
-                    self._landed.clear()
-                    await self._landed.wait()
+                    await self._landing()
             self._ledger.start(kind, calls)
-            self._flying += 1
+            self._throttle.start(calls)
 
-    def _answered(self) -> None:
-        self._answered_at, self._failing_since, self._given_up = time.monotonic(), None, 0
-        self._limit = min(self._limit + 1 / self._limit, self._settings.calls_at_once)
+    def _leave(self, kind: str) -> None:
+        self._throttle.land()
+        self._ledger.land(kind)
+        self._landed.set()
 
-    def _note(self, error: Exception, started: float) -> None:
-        """Slow down if the provider failed. Any other exception is raised."""
-        now, culprit = time.monotonic(), faults.blame(error)
+    async def _landing(self) -> None:
+        self._landed.clear()
+        await self._landed.wait()
+
+    def _answered(self, kind: str) -> None:
+        health = self._health[kind]
+        health.failures, health.answered_at = 0, time.monotonic()
+        if kind != "scorer":
+            self._throttle.answered()
+
+    def _take_note(self, kind: str, error: Exception, started: float) -> None:
+        """Returns only if the error is the agent's own."""
+        self._ledger.require_time()
+        culprit, health = faults.blame(error), self._health[kind]
         if culprit == "agent":
-            self._answered()
-            raise error
-        if culprit == "setup":
-            self._fatal = SetupError(faults.advice(error))
-            raise self._fatal from None
-        self._failing_since = self._failing_since or max(started, self._answered_at)
-        self._paused_until = max(self._paused_until, now + (faults.retry_after(error) or 0))
-        # Calls that were already in flight at the last cut say nothing about the new limit.
-        if started > self._cut_at:
-            self._limit, self._cut_at = max(1.0, self._limit / 2), now
-
-    async def _wait_or_give_up(self, error: Exception, attempts: int, began: float) -> None:
-        tired = attempts >= (_ATTEMPTS_IF_HUNG if isinstance(error, TimeoutError) else _ATTEMPTS)
-        if tired and (self._answered_at > began or self._given_up < _GIVEN_UP_IN_A_ROW):
-            self._given_up += 1
-            raise GaveUpError(faults.describe(error))
-        backoff = min(0.1 * 3 ** min(attempts - 1, 5), _LONGEST_WAIT) * random.uniform(0.7, 1)
-        if not tired:
-            await self._sit_out(backoff, error)
+            self._answered(kind)
             return
-        # The provider is down. One call at a time asks whether it is back, to spare the budget.
-        async with self._probe:
-            if self._failing_since is not None:
-                await self._sit_out(backoff, error)
+        if culprit == "setup":
+            raise self._stop(SetupError(faults.advice(error))) from None
+        if not health.failures:
+            health.failing_since = max(started, health.answered_at)
+        health.failures += 1
+        pause = max(faults.retry_after(error) or 0, 0)
+        if pause > self._settings.patience:
+            raise self._stop(self._outage(kind, f"it asks for a pause of {pause:.0f} seconds")) from None
+        self._throttle.failed(rate_limited=faults.rate_limited(error), pause=pause)
+        raise _ProviderError(error) from None
 
-    async def _sit_out(self, seconds: float, error: Exception) -> None:
-        now, patience = time.monotonic(), self._settings.patience
-        deadline = (self._failing_since or now) + patience
-        if not self._fatal and max(now, self._paused_until) >= deadline:
-            self._fatal = OutageError(
-                f"The provider is not answering within {patience:g} seconds ({faults.describe(error)})."
-                " Nothing is lost: run the same command again to resume."
-            )
-        if self._fatal:
-            raise self._fatal
-        await self._sleep(min(seconds, deadline - now))
+    def _outage(self, kind: str, cause: object) -> OutageError:
+        who = "scorer" if kind == "scorer" else "provider"
+        return OutageError(
+            f"The {who} is not answering within {self._settings.patience:g} seconds ({cause})."
+            " Nothing is lost: run the same command again to resume."
+        )
+
+    def _stop(self, fault: KeepgateError) -> KeepgateError:
+        self._fatal = self._fatal or fault
+        return self._fatal
 
     async def _sleep(self, seconds: float) -> None:
         await asyncio.sleep(min(seconds, self._ledger.seconds_left))
+
+
+def _ends_the_work(error: Exception) -> bool:
+    return isinstance(error, KeepgateError) and not isinstance(error, UnusableReplyError)
+
+
+def _backoff(number: int) -> float:
+    return float(min(0.1 * 3 ** min(number - 1, 5), _LONGEST_WAIT)) * random.uniform(0.7, 1)

@@ -3,34 +3,39 @@
 from __future__ import annotations
 
 import asyncio
+import uuid
 from collections import Counter
+from collections.abc import Awaitable, Mapping
 from dataclasses import replace
+from typing import TypeVar
 
 from keepgate.config.values import version_of
 from keepgate.evaluation.messages import Comparison
+from keepgate.evaluation.overlap import Overlap
+from keepgate.evaluation.results import Stored
 from keepgate.evaluation.runner import Runner
+from keepgate.evaluation.timing import Timing
 from keepgate.gate import Look, Row, Rules
-from keepgate.project.inputs import digest
 from keepgate.records import Case, Outcome
 
-_RETIMED = 32
-_SLOW = 0.05
-"""Seconds below which no difference in latency counts, so that nothing has to be timed again."""
+T = TypeVar("T")
 
 
 class Pairing:
-    def __init__(self, runner: Runner, comparison: Comparison, rules: Rules) -> None:
-        self._runner, self._comparison = runner, comparison
+    def __init__(self, runner: Runner, comparison: Comparison, rules: Rules, overlap: Overlap) -> None:
+        self._runner, self._comparison, self._overlap = runner, comparison, overlap
         self.versions = {side: version_of(config) for side, config in comparison.sides.items()}
-        self._name = digest(self.versions)
         cases = comparison.cases
         sealed = [case for case in cases if case.split == "sealed"]
         domains = Counter(case.domain for case in sealed if case.domain)
         self.look = Look(len(sealed), comparison.level, rules, sum(c.must_pass for c in cases), domains)
+        self._occasion, self._timing = uuid.uuid4().hex[:12], Timing(rules.latency_floor)
         self._waiting: dict[int, Row] = {}
         self._fed = 0
+        self._crashed = False
         self.stopped = False
         self.fault: Exception | None = None
+        runner.results.reopen(self.versions["candidate"])
 
     async def run(self, index: int) -> dict[str, Outcome] | None:
         """Each side's outcome on one case, or None if the comparison has stopped."""
@@ -38,7 +43,9 @@ class Pairing:
             return None
         case = self._comparison.cases[index]
         try:
-            outcomes = await self._outcomes(index, case)
+            with self._overlap.case():
+                outcomes = await self._outcomes(index, case)
+            self._crashed |= outcomes["candidate"].status == "crashed"
             self._waiting[index] = Row(
                 case, outcomes["candidate"], outcomes["released"], outcomes.get("anchor")
             )
@@ -52,31 +59,49 @@ class Pairing:
         self.stopped = self.stopped or self.look.decided
         return outcomes
 
+    def close(self) -> None:
+        """After a look that ran to its verdict."""
+        if self._crashed:
+            self._runner.results.spoil(self.versions["candidate"])
+
     async def _outcomes(self, index: int, case: Case) -> dict[str, Outcome]:
         sides = list(self.versions)
         sides = sides[index % len(sides) :] + sides[: index % len(sides)]
-        stored = {side: found for side in sides if (found := self._runner.stored(self.versions[side], case))}
-        outcomes = {side: outcome for side, (outcome, _) in stored.items()}
-        outcomes |= await self._pay([side for side in sides if side not in stored], case)
-        stale = [side for side, (_, timed_in) in stored.items() if timed_in != self._name]
-        if stale and (_needs_timing(index, outcomes) or self.look.wants_timing):
-            return outcomes | await self._pay(stale, case)
-        return outcomes | {side: replace(outcomes[side], seconds=None) for side in stale}
+        stored = {side: found for side in sides if (found := self._stored(side, case))}
+        occasions = {stored[side].occasion if side in stored else self._occasion for side in sides}
+        together = len(occasions) == 1 and "" not in occasions
+        # A comparison that is taken up again counts the cases that it has timed already.
+        wanted = self._timing.wanted() or (not together and self.look.wants_timing)
+        timed = sides if wanted and not together else []
+        outcomes = await _all(
+            {side: self._outcome(side, case, stored.get(side), side in timed) for side in sides}
+        )
+        alarming = self._timing.alarming({side: outcome.seconds for side, outcome in outcomes.items()})
+        if together or timed:
+            return outcomes
+        if alarming:
+            return await _all({side: self._timed(side, case, outcomes[side]) for side in sides})
+        return outcomes | {side: replace(outcomes[side], seconds=None) for side in stored}
 
-    async def _pay(self, sides: list[str], case: Case) -> dict[str, Outcome]:
-        configs = self._comparison.sides
-        calls = (self._runner.run(configs[side], self.versions[side], case, self._name) for side in sides)
-        outcomes = {}
-        for side, result in zip(sides, await asyncio.gather(*calls, return_exceptions=True), strict=True):
-            if isinstance(result, BaseException):
-                raise result
-            outcomes[side] = result
-        return outcomes
+    def _stored(self, side: str, case: Case) -> Stored | None:
+        # Running only its crashes again would let a flaky candidate pass at the second try.
+        return self._runner.results.get(self.versions[side], case, any_crash=side == "candidate")
+
+    async def _outcome(self, side: str, case: Case, stored: Stored | None, timed: bool) -> Outcome:
+        if stored:
+            return await self._timed(side, case, stored.outcome) if timed else stored.outcome
+        return await self._runner.run(self._comparison.sides[side], self.versions[side], case, self._occasion)
+
+    async def _timed(self, side: str, case: Case, outcome: Outcome) -> Outcome:
+        config, version = self._comparison.sides[side], self.versions[side]
+        return await self._runner.time_again(config, version, case, outcome, self._occasion)
 
 
-def _needs_timing(index: int, outcomes: dict[str, Outcome]) -> bool:
-    """The first cases give the median. After them, only what may be a slow tail is timed again."""
-    seconds = [outcome.seconds or 0.0 for outcome in outcomes.values()]
-    if index < _RETIMED:
-        return max(seconds) >= _SLOW
-    return (outcomes["candidate"].seconds or 0.0) > 3 * min(seconds) + _SLOW
+async def _all(work: Mapping[str, Awaitable[T]]) -> dict[str, T]:
+    """Lets every call land before a fault is raised, so that what is paid for is stored."""
+    results = {}
+    for side, result in zip(work, await asyncio.gather(*work.values(), return_exceptions=True), strict=True):
+        if isinstance(result, BaseException):
+            raise result
+        results[side] = result
+    return results

@@ -71,7 +71,7 @@ class Proposing:
             result, usage = await metered(partial(function, **extra), config, failures, model=model)
             return result, usage.cost
 
-        return (await self._runner.meter.call("proposer", attempt, getattr(function, "calls", 1)))[0]
+        return await self._runner.meter.call("proposer", attempt, getattr(function, "calls", 1))
 
 
 def _load(name: str) -> Any:

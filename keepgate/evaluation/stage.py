@@ -5,12 +5,14 @@ from __future__ import annotations
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from copy import deepcopy
 from typing import Any
 
-from keepgate.errors import EvaluationError, SetupError
+from keepgate.errors import EvaluationError, KeepgateError, SetupError
 from keepgate.evaluation.faults import describe
 from keepgate.evaluation.messages import Setup
 from keepgate.records import Config
+from keepgate.secrets import redact
 from keepgate.targets.loading import in_thread_or_await, load_object
 
 
@@ -27,6 +29,7 @@ class Stage:
         self._tokens: list[str] = []
         self._users = 0
         self._turn = asyncio.Condition()
+        self._calling: asyncio.Task[Any] | None = None
 
     @asynccontextmanager
     async def showing(self, config: Config) -> AsyncIterator[None]:
@@ -50,24 +53,36 @@ class Stage:
             return tokens
 
     async def install(self, released: Config) -> None:
-        await self._call("apply", released)
+        self._shown = None
+        await self._call("apply", deepcopy(released))
         self._released = self._shown = released
 
     async def _show(self, config: Config) -> None:
         # None stands for "unknown" until the applier has answered.
         shown, self._shown = self._shown, None
         if shown is None:
-            await self._call("apply", self._released)
+            await self._call("apply", deepcopy(self._released))
         elif shown != self._released:
             await self._call("rollback", self._token)
         if config != self._released:
-            self._token = await self._call("apply", config)
-            self._tokens.append(str(self._token)[:200])
+            self._token = await self._call("apply", deepcopy(config))
+            self._tokens.append(redact(str(self._token))[:200])
         self._shown = config
 
     async def _call(self, method: str, argument: Any) -> Any:
         try:
             async with asyncio.timeout(self._timeout):
-                return await in_thread_or_await(getattr(self._applier, method), argument)
+                # A change that we stopped waiting for may still take effect, and would undo this one.
+                if self._calling:
+                    await asyncio.gather(asyncio.shield(self._calling), return_exceptions=True)
+                self._calling = asyncio.create_task(
+                    in_thread_or_await(getattr(self._applier, method), argument)
+                )
+                return await asyncio.shield(self._calling)
+        except TimeoutError:
+            raise KeepgateError(
+                f"The applier's {method} timed out, so its system may show a trial."
+                " Mend it and run again: the released config is then applied first."
+            ) from None
         except Exception as error:
             raise EvaluationError(f"The applier's {method} failed: {describe(error)}") from None

@@ -5,10 +5,14 @@ from __future__ import annotations
 import json
 import sqlite3
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from sqlite_utils import Database
+
+from keepgate.errors import KeepgateError
 
 FILE = "results.db"
 KEPT_SECONDS = 30 * 24 * 3600
@@ -25,30 +29,50 @@ def open_cache(path: Path) -> Database:
 
 class Store:
     def __init__(self, folder: Path, kept_seconds: float = KEPT_SECONDS) -> None:
-        db = open_cache(folder / FILE)
-        db.table("results").create({"key": str, "at": float, "value": str}, pk="key", if_not_exists=True)
-        db.table("results").create_index(["at"], if_not_exists=True)
-        spend = {"run": str, "calls": int, "usd": float, "seconds": float}
-        db.table("spend").create(spend, pk="run", if_not_exists=True)
+        self._path, self._since = folder / FILE, time.time() - kept_seconds
+        with self._faults():
+            db = open_cache(self._path)
+            db.table("results").create({"key": str, "at": float, "value": str}, pk="key", if_not_exists=True)
+            db.table("results").create_index(["at"], if_not_exists=True)
+            db.table("ledgers").create({"run": str, "state": str}, pk="run", if_not_exists=True)
         self._db: sqlite3.Connection = db.conn
-        self._since = time.time() - kept_seconds
         self._write("DELETE FROM results WHERE at < ?", time.time() - KEPT_SECONDS)
 
     def get(self, key: str) -> Any:
-        query = "SELECT value FROM results WHERE key = ? AND at >= ?"
-        row = self._db.execute(query, (key, self._since)).fetchone()
-        return row and json.loads(row[0])
+        return self._read("SELECT value FROM results WHERE key = ? AND at >= ?", key, self._since)
 
     def put(self, key: str, value: object) -> None:
         self._write("REPLACE INTO results VALUES (?, ?, ?)", key, time.time(), json.dumps(value))
 
-    def spent(self, run: str) -> tuple[int, float | None, float]:
-        row = self._db.execute("SELECT calls, usd, seconds FROM spend WHERE run = ?", (run,)).fetchone()
-        return row or (0, None, 0.0)
+    def amend(self, key: str, value: object) -> None:
+        """Change a value without making it any younger."""
+        self._write("UPDATE results SET value = ? WHERE key = ?", json.dumps(value), key)
 
-    def spend(self, run: str, calls: int, usd: float | None, seconds: float) -> None:
-        self._write("REPLACE INTO spend VALUES (?, ?, ?, ?)", run, calls, usd, seconds)
+    def forget(self, prefix: str) -> None:
+        self._write("DELETE FROM results WHERE key >= ? AND key < ?", prefix, f"{prefix}~")
+
+    def spent(self, run: str) -> dict[str, Any]:
+        return self._read("SELECT state FROM ledgers WHERE run = ?", run) or {}
+
+    def spend(self, run: str, state: object) -> None:
+        self._write("REPLACE INTO ledgers VALUES (?, ?)", run, json.dumps(state))
+
+    def _read(self, query: str, *values: object) -> Any:
+        with self._faults():
+            row = self._db.execute(query, values).fetchone()
+        return row and json.loads(row[0])
 
     def _write(self, statement: str, *values: object) -> None:
-        with self._db:
+        with self._faults(), self._db:
             self._db.execute(statement, values)
+
+    @contextmanager
+    def _faults(self) -> Iterator[None]:
+        # Named here, or a full disk would pass for a crash of whichever agent was running.
+        try:
+            yield
+        except sqlite3.Error as error:
+            raise KeepgateError(
+                f"{self._path}: results cannot be stored ({error}). Check the disk's space and the file's"
+                " permissions, then run again. If the file is damaged, delete it: its calls are paid again."
+            ) from None

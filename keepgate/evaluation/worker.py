@@ -7,24 +7,31 @@ It is a process of its own because inspect_ai allows one eval a process and bloc
 from __future__ import annotations
 
 import asyncio
+import faulthandler
+import gc
+import io
 import os
 import pickle
-import sqlite3
+import signal
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, BinaryIO
+from urllib.parse import unquote, urlsplit
 
 from dotenv import load_dotenv
 
 from keepgate.errors import EvaluationError, KeepgateError
 from keepgate.evaluation.evaluator import Evaluator
 from keepgate.evaluation.faults import describe
+from keepgate.evaluation.messages import LEAST_STALL, Setup
 from keepgate.secrets import redact
 
 _HEARTBEAT = 0.25
 _MOST_THREADS = 4096
+_SETTING_UP = ("open", "load")
+"""These may block for long, to download a model or build an index."""
 
 
 class Server:
@@ -32,6 +39,8 @@ class Server:
         self._requests, self._replies = requests, replies
         self._evaluator: Evaluator | None = None
         self._tasks: set[asyncio.Task[None]] = set()
+        self._timeout = 0.0
+        self._nowhere = os.open(os.devnull, os.O_WRONLY)
 
     async def serve(self) -> None:
         loop = asyncio.get_running_loop()
@@ -42,6 +51,15 @@ class Server:
             await asyncio.sleep(_HEARTBEAT)
             if self._tasks:
                 self._send(None, None)
+            self._watch()
+
+    def _watch(self) -> None:
+        """No time-out can fire while users' code blocks the loop. This one needs neither loop nor GIL."""
+        if self._evaluator and any(task.get_name() not in _SETTING_UP for task in self._tasks):
+            seconds = max(min(2 * self._timeout, self._evaluator.ledger.seconds_left), LEAST_STALL)
+            faulthandler.dump_traceback_later(seconds, exit=True, file=self._nowhere)
+        else:
+            faulthandler.cancel_dump_traceback_later()
 
     def _read(self, loop: asyncio.AbstractEventLoop) -> None:
         try:
@@ -49,35 +67,51 @@ class Server:
                 loop.call_soon_threadsafe(self._start, *pickle.load(self._requests))
         finally:
             # The graph's process has gone, however it ended. No call may outlive it.
+            if sys.platform != "win32":
+                os.killpg(os.getpid(), signal.SIGKILL)
             os._exit(0)
 
     def _start(self, number: int, method: str, arguments: tuple[Any, ...]) -> None:
         if method == "clear_stage":
             for task in self._tasks:
                 task.cancel()
-        task = asyncio.create_task(self._handle(number, method, arguments))
+        task = asyncio.create_task(self._handle(number, method, arguments), name=method)
         self._tasks.add(task)
+        self._watch()
         task.add_done_callback(self._tasks.discard)
 
     async def _handle(self, number: int, method: str, arguments: tuple[Any, ...]) -> None:
         result: Any = None
         try:
             if method == "open":
-                self._evaluator = Evaluator(*arguments)
+                self._open(*arguments)
             else:
                 result = await getattr(self._evaluator, method)(*arguments)
         except KeepgateError as error:
             result = type(error)(redact(str(error)))
-        except (sqlite3.Error, OSError) as error:
+        except OSError as error:
             result = KeepgateError(f"Results cannot be stored ({error}). Check the disk, then run again.")
         except (Exception, asyncio.CancelledError) as error:
             result = EvaluationError(f"Evaluation broke: {describe(error)}")
         self._send(number, result)
 
+    def _open(self, setup: Setup) -> None:
+        if model := setup.settings.model:
+            # Under names that `redact` knows for secrets, whatever the user has called them.
+            os.environ["KEEPGATE_MODEL_KEY"] = os.environ.get(model.api_key_env or "", "")
+            os.environ["KEEPGATE_MODEL_PASSWORD"] = unquote(urlsplit(model.base_url or "").password or "")
+        self._evaluator, self._timeout = Evaluator(setup), setup.settings.timeout
+
     def _send(self, number: int | None, result: Any) -> None:
         spend = self._evaluator.ledger.spend() if self._evaluator else None
         self._replies.write(pickle.dumps((number, result, spend)))
         self._replies.flush()
+
+
+class _Redacting(io.TextIOWrapper):
+    def write(self, text: str) -> int:
+        super().write(redact(text))
+        return len(text)
 
 
 def enter_project() -> None:
@@ -91,7 +125,10 @@ def main() -> None:
     # What users' code prints goes to standard error, and it reads nothing.
     os.dup2(2, 1)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    sys.stdout = sys.stderr
+    sys.stdout = sys.stderr = _Redacting(sys.stderr.buffer, "utf-8", "backslashreplace", line_buffering=True)
+    # Both would count as the agent's latency: a full collection, and a thread's wait for its turn.
+    gc.set_threshold(2000, 10, 200)
+    sys.setswitchinterval(0.001)
     enter_project()
     asyncio.run(Server(requests, replies).serve())
 

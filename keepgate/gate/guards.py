@@ -119,7 +119,7 @@ def latency_p99(pairs: Comparison, stage: Stage) -> Guard:
         doubt=ours > theirs and chance > MISS / 3,
         early=timings.running and chance > MISS,
     )
-    return latency("latency_p99", status, baseline, candidate, limit)
+    return latency("latency_p99", status, usual, candidate, limit)
 
 
 def rate(name: str, sums: Sums, tolerance: float, harm: int, stage: Stage) -> Guard:

@@ -61,7 +61,7 @@ def switch(
         # The trace comes first: if it cannot be written, the files stay as they are.
         with trace.together():
             decision = decide()
-            event = _record(trace, config, lock, before.version, str(decision.verdict), decision)
+            event = _record(trace, config, lock, before.version, str(decision.verdict), decision, writes=True)
         _publish(folder, trace, event)
         return decision
 
@@ -132,15 +132,23 @@ def _adopt(folder: Folder, trace: Trace, config: Config, old: Lock | None, last:
 
 
 def _record(
-    trace: Trace, config: Config, lock: Lock, previous: str | None, how: str, decision: Event | None
+    trace: Trace,
+    config: Config,
+    lock: Lock,
+    previous: str | None,
+    how: str,
+    decision: Event | None,
+    *,
+    writes: bool = False,
 ) -> Event:
+    """`writes`: agent.yaml does not hold this version yet."""
     with trace.together():
         stored = asdict(lock) | {
             "anchor_config": trace.store_config(lock.anchor_config),
             "previous": None if lock.previous is None else trace.store_config(lock.previous),
         }
         body = {"how": how, "previous": previous, "decision": decision and decision.id, "lock": stored}
-        return trace.append("version", body, version=trace.store_config(config))
+        return trace.append("version", body | {"writes": writes}, version=trace.store_config(config))
 
 
 def _lock_of(trace: Trace, event: Event) -> Lock:
@@ -153,7 +161,7 @@ def _publish(folder: Folder, trace: Trace, event: Event) -> None:
     """Bring the files in line with a recorded version. After a crash, this is simply done again."""
     if (lock := _lock_of(trace, event)) != read_lock(folder.lock):
         write_lock(folder.lock, lock)
-    if event.body["how"] in ("released", "reverted"):
+    if event.body.get("writes"):
         write_config(folder.agent, trace.config(lock.version), expect=event.body["previous"])
     trace.append("published", {}, key=f"published:{event.id}", version=event.version)
 

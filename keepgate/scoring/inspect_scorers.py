@@ -109,7 +109,7 @@ def _value(score: Any, spec: str) -> Any:
     if not isinstance(score, Score):
         return score
     if score.reason == "grader_failed":
-        raise UnusableReplyError(f"scorer {spec!r}: {score.explanation or 'the judge gave no grade':.200}")
+        raise UnusableReplyError(f"scorer {spec!r}: {score.explanation or 'the judge gave no grade'}")
     if not isinstance(score.value, str):
         return score.value
     try:

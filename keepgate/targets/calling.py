@@ -10,6 +10,7 @@ import importlib
 import inspect
 import queue
 import threading
+import time
 import traceback
 from collections.abc import Callable, Coroutine
 from typing import Any, TypeVar
@@ -68,11 +69,22 @@ async def in_fresh_context(work: Coroutine[Any, Any, T]) -> T:
 
 async def in_thread_or_await(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     """Awaits an async function, or runs a sync one on a daemon thread with the current context."""
+    return (await timed(function, *args, **kwargs))[0]
+
+
+async def timed(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> tuple[Any, float]:
+    """As `in_thread_or_await`, with the seconds taken, less any wait for a thread or the event loop."""
+
+    def call() -> tuple[Any, float]:
+        started = time.perf_counter()
+        return function(*args, **kwargs), time.perf_counter() - started
+
     try:
-        if inspect.iscoroutinefunction(function):
-            return await function(*args, **kwargs)
-        result = await _in_thread(lambda: function(*args, **kwargs))
-        return await result if inspect.isawaitable(result) else result
+        result, seconds = call() if inspect.iscoroutinefunction(function) else await _in_thread(call)
+        started = time.perf_counter()
+        if inspect.isawaitable(result):
+            return await result, seconds + time.perf_counter() - started
+        return result, seconds
     except SystemExit as error:
         # Left alone, it would stop the event loop and every other call with it.
         raise RuntimeError(f"the function called sys.exit({error.code!r})") from error

@@ -11,6 +11,7 @@ import httpx
 
 from keepgate.errors import SetupError
 from keepgate.records import Config
+from keepgate.secrets import redact
 from keepgate.targets.replies import BadReplyError
 
 TOKEN_VARIABLE = "KEEPGATE_TARGET_TOKEN"
@@ -41,7 +42,7 @@ def endpoint(url: str) -> Callable[[Config, str], Awaitable[Any]]:
         except httpx.TransportError as error:
             raise ConnectionError(f"{shown} did not answer: {type(error).__name__}: {error}") from error
         if not response.is_success:
-            raise EndpointError(f"{shown} answered {response.status_code}: {body[:200]}", response)
+            raise EndpointError(f"{shown} answered {response.status_code}: {redact(body)[:200]}", response)
         return _parse(body, response.headers.get("content-type", "text/plain").lower(), shown)
 
     return post
@@ -84,4 +85,4 @@ def _parse(body: str, content_type: str, shown: str) -> Any:
     try:
         return json.loads(body)
     except (ValueError, RecursionError) as error:
-        raise BadReplyError(f"{shown} sent {content_type} that is not JSON: {body[:200]}") from error
+        raise BadReplyError(f"{shown} sent {content_type} that is not JSON: {redact(body)[:200]}") from error

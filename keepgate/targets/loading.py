@@ -13,7 +13,7 @@ from keepgate.errors import SetupError
 from keepgate.records import Config, Reply
 from keepgate.targets.calling import in_thread_or_await, load_object
 from keepgate.targets.replies import reply_of
-from keepgate.targets.usage import observed
+from keepgate.targets.usage import note_spend, observed, usage_of
 
 if TYPE_CHECKING:
     from keepgate.models.settings import ModelSettings, RouterSettings
@@ -34,7 +34,11 @@ def load_target(spec: str, model: ModelSettings | None, router: RouterSettings |
     async def target(config: Config, input: str) -> Reply:
         own_copy = pickle.loads(pickle.dumps(config))  # A tenth of the time of copy.deepcopy.
         result, meter = await observed(function, own_copy, input, model=model)
-        return reply_of(result, meter, model)
+        try:
+            return reply_of(result, meter, model)
+        except Exception as error:
+            note_spend(error, usage_of(meter.calls, model))
+            raise
 
     return target
 

@@ -40,6 +40,7 @@ def reply_of(result: Any, meter: Meter, model: ModelSettings | None) -> Reply:
         retrieved=_retrieved(given.get("retrieved")),
         refused=_refused(given.get("refused"), messages),
         messages=messages,
+        seconds=meter.seconds,
     )
 
 

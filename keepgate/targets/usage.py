@@ -13,7 +13,7 @@ from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
-from keepgate.targets.calling import in_fresh_context, in_thread_or_await
+from keepgate.targets.calling import in_fresh_context, timed
 
 if TYPE_CHECKING:
     from keepgate.models.settings import ModelSettings
@@ -37,7 +37,7 @@ class ModelCall:
     output_tokens: int | None
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Meter:
     """What happened inside one call of a user's function."""
 
@@ -46,6 +46,7 @@ class Meter:
     """What models and tools answered, as LangChain messages."""
     asked: dict[Any, str] = field(default_factory=dict)
     """The model that each request named, for servers that do not name it in their reply."""
+    seconds: float = 0.0
 
 
 current_meter: ContextVar[Meter | None] = ContextVar("keepgate_meter", default=None)
@@ -68,19 +69,25 @@ async def observed(
 
     async def run() -> Any:
         current_meter.set(meter)
-        return await in_thread_or_await(function, *args)
+        result, meter.seconds = await timed(function, *args)
+        return result
 
     try:
         return await in_fresh_context(run()), meter
-    except Exception as error:
-        with contextlib.suppress(AttributeError):  # A frozen exception.
-            error.keepgate_usage = usage_of(meter.calls, model)  # type: ignore[attr-defined]
+    except BaseException as error:
+        note_spend(error, usage_of(meter.calls, model))
         raise
+
+
+def note_spend(error: BaseException, usage: Usage) -> None:
+    with contextlib.suppress(AttributeError):  # A frozen exception.
+        error.keepgate_usage = usage  # type: ignore[attr-defined]
 
 
 def spent_before(error: BaseException) -> Usage:
     """What a metered function had used by the time it raised `error`."""
-    return getattr(error, "keepgate_usage", Usage())
+    # A time-out is raised from the cancellation that the function saw.
+    return getattr(error, "keepgate_usage", None) or getattr(error.__cause__, "keepgate_usage", Usage())
 
 
 def call_of(message: Any, asked: str = "") -> ModelCall:

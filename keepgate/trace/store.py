@@ -121,6 +121,16 @@ class Trace:
         with self._faults():
             return dict(self._db.execute(query))
 
+    def tally(self, verdict: str, field: str) -> list[tuple[str | None, int, int]]:
+        """For each value of a field of the body: the value, how many events have it, and the newest's id."""
+        query = "SELECT json_extract(body, ?), count(*), max(id) FROM events WHERE verdict = ?"
+        with self._faults():
+            return self._db.execute(f"{query} GROUP BY 1 ORDER BY 2 DESC", (f"$.{field}", verdict)).fetchall()
+
+    def count(self, kind: str) -> int:
+        with self._faults():
+            return int(self._db.execute("SELECT count(*) FROM events WHERE kind = ?", (kind,)).fetchone()[0])
+
     def store_config(self, config: Config) -> str:
         version = version_of(config)
         self.append("config", {"config": config}, key=f"config:{version}", version=version)
