@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
 
@@ -54,6 +55,14 @@ _OTHER_KEY = re.compile(r"(?:CACHE|PUBLIC|PRIMARY|PARTITION|SORT|ROUTING|PROJECT
 _HARMLESS_VALUE = re.compile(r".{0,7}|[a-z]{0,11}|not[-_ ](?:needed|required|used|set)|[~.]?/[a-z.]+/.*")
 
 
+_learned: set[str] = set()
+
+
+def learn_secrets(variables: Mapping[str, str | None]) -> None:
+    """Also redact the secrets among variables that are not in this process's environment."""
+    _learned.update((variables[name] or "").strip() for name in _secret_names(tuple(variables)))
+
+
 def redact(text: str) -> str:
     """Replace known key shapes, and the values of secret-looking environment variables, by the marker."""
     return _redact(text, _values())
@@ -95,7 +104,7 @@ def _redact(text: str, values: list[str]) -> str:
 
 def _values() -> list[str]:
     """Read afresh each time, as `.env` is loaded after import. Longest first: one may hold another."""
-    values = (os.environ.get(name, "").strip() for name in _secret_names(tuple(os.environ)))
+    values = {os.environ.get(name, "").strip() for name in _secret_names(tuple(os.environ))} | _learned
     return sorted((value for value in values if not _HARMLESS_VALUE.fullmatch(value)), key=len, reverse=True)
 
 

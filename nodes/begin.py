@@ -42,5 +42,5 @@ def _require_room(run: Run) -> None:
             f"The budget of {run.spend.left} calls cannot pay for one verdict, which takes {needed} at the"
             " very least. Raise --max-calls; `keepgate doctor` says what a run needs."
         )
-    if not run.proposers:
-        raise SetupError("The policy permits nothing that a built-in proposer changes. Name `proposers`.")
+    if not (run.proposers or run.ideas.waiting or run.pool.search.open):
+        raise SetupError("There is nothing to try. Name `proposers` in keepgate.yaml, or widen the policy.")

@@ -16,11 +16,8 @@ def propose(state: State, run: Run) -> Update:
 
     run.stage = "searching"
     dry = run.ideas.dry and not state["asked"]
-    if (
-        state["errors"] >= MOST_ERRORS
-        or run.trials.exhausted
-        or run.pool.search.over(run.spent, run.left, dry)
-    ):
+    over = run.pool.search.over(run.spent, run.left, dry) and not run.ideas.waiting
+    if over or run.trials.exhausted or state["errors"] >= MOST_ERRORS:
         return {"searching": False, "proposals": []}
     round = state["round"] + 1
     try:

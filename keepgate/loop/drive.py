@@ -12,6 +12,7 @@ from typing import Any
 from keepgate.errors import KeepgateError, SetupError
 from keepgate.loop.request import OnProgress, Request, Result
 from keepgate.loop.run import Run
+from keepgate.loop.staging import install_released
 from keepgate.project.folder import Folder
 from keepgate.project.history import waiting
 from keepgate.project.versions import current
@@ -19,7 +20,12 @@ from keepgate.project.versions import current
 
 def drive(folder: Folder, request: Request, on_progress: OnProgress | None = None, wait: float = 0) -> Result:
     with closing(Run(folder, request, on_progress=on_progress, wait=wait)) as run:
-        return _to_the_end(run, None)
+        result = _to_the_end(run, None)
+        staged = run.trace.last("stage") if run.settings.applier else None
+    # A revert or an edit made during the run could not reach the outside system then.
+    if staged and staged.body["shows"] != result.version:
+        install_released(folder)
+    return result
 
 
 def answer(folder: Folder, approved: bool, who: str, reason: str, version: str | None, wait: float) -> Result:

@@ -22,13 +22,23 @@ def gather_evidence(run: Run, candidate: Config, kept: list[str]) -> Event:
         affordable = min(total, max(run.left // run.sides, fewest_cases(level)))
         total = run.record("looking", version, {"total": affordable}, version).body["total"]
     if not run.request.dry_run and total >= fewest_cases(level):
-        question = digest(version, lock.version, lock.anchor, run.inputs.seals, run.fingerprint, total)
+        question = digest(
+            version,
+            lock.version,
+            lock.anchor,
+            run.inputs.seals,
+            run.fingerprint,
+            total,
+            _crashes(run, version),
+        )
         level = spend_look(run.folder, run.trace, lock, run.cases, question)
     sides = {"candidate": candidate, "released": run.base.config}
     if run.sides == 3:
         sides["anchor"] = lock.anchor_config
     with run.staging():
-        judgement = run.call("compare", Comparison(sides, in_order(run.cases, total), level))
+        judgement = run.call(
+            "compare", Comparison(sides, in_order(run.cases, total), level, run.request.candidate is None)
+        )
     body = {
         "evidence": judgement,
         "dry_run": run.request.dry_run,
@@ -37,6 +47,12 @@ def gather_evidence(run: Run, candidate: Config, kept: list[str]) -> Event:
     }
     run.trace.store_config(candidate)
     return run.record("evidence", version, body | _origin(run, kept), version)
+
+
+def _crashes(run: Run, version: str) -> int:
+    """A candidate that was judged with crashes is run afresh the next time, and that is a new look."""
+    earlier = (event.body["evidence"] for event in run.trace.events("evidence", version=version))
+    return sum(bool(e["failed"].get("candidate", {}).get("crashed")) and not e["cut_short"] for e in earlier)
 
 
 def _origin(run: Run, kept: list[str]) -> dict[str, Any]:

@@ -14,6 +14,7 @@ from typing import Any
 from keepgate.errors import KeepgateError, SetupError
 from keepgate.evaluation.client import Worker
 from keepgate.evaluation.messages import Setup, Spend
+from keepgate.evaluation.outside import generation
 from keepgate.gate import DRY_RUN_LEVEL, level_of
 from keepgate.loop.boundary import Boundary
 from keepgate.loop.ideas import Ideas
@@ -24,7 +25,7 @@ from keepgate.loop.pool import Pool
 from keepgate.loop.request import OnProgress, Progress, Request
 from keepgate.loop.trials import Trials
 from keepgate.project.folder import Folder
-from keepgate.project.inputs import fingerprint, read_inputs
+from keepgate.project.inputs import digest, fingerprint, read_inputs
 from keepgate.project.versions import Released, current
 from keepgate.proposers import default_names
 from keepgate.records import Config
@@ -104,6 +105,8 @@ class Run:
     def worker(self) -> Worker:
         self.raise_if_stopped()
         if self._worker is None or not self._worker.alive:
+            if self._worker and fingerprint(self.folder, self.settings) != self._code:
+                raise KeepgateError("The project's code changed during the run. Run again to resume.")
             self._worker = Worker(self.folder, self._on_spend)
             self.wait(self._worker.submit("open", self._setup()))
             self._restore_stage()
@@ -123,10 +126,12 @@ class Run:
         if self._stopped:
             raise StoppedError("Interrupted. Run the same command again to resume.")
 
-    @cached_property
+    @property
     def calls_a_case(self) -> int:
         """More than one where there is a judge, or repeats."""
-        return int(self.call("calls_a_case"))
+        if self._worker is None:
+            self.call("calls_a_case")
+        return self.spend.calls_a_case
 
     @property
     def spent(self) -> int:
@@ -165,6 +170,10 @@ class Run:
 
     @cached_property
     def fingerprint(self) -> str:
+        return digest(self._code, generation(self.folder))
+
+    @cached_property
+    def _code(self) -> str:
         return fingerprint(self.folder, self.settings)
 
     # The search
@@ -176,7 +185,8 @@ class Run:
         model = self.settings.model
         named = self.request.proposers or self.settings.proposers
         if named is not None:
-            return list(dict.fromkeys(named))
+            # Tips are drafted beforehand, so the worker has nothing to run for them.
+            return [name for name in dict.fromkeys(named) if name != "tips"]
         return default_names(self.boundary.room(), has_model=model is not None and not model.is_local)
 
     @cached_property

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from keepgate.errors import KeepgateError, SetupError
+from keepgate.secrets import learn_secrets
 from keepgate.trace import Trace
 
 
@@ -23,7 +24,19 @@ class Folder:
                 f"{folder.agent} is missing, so this is not a keepgate project."
                 " Name one with -C DIR, or make one with `keepgate init DIR`."
             )
+        if folder.env.is_file():
+            learn_secrets(folder.variables())
         return folder
+
+    def variables(self) -> dict[str, str | None]:
+        """What `.env` sets. Only the worker puts it in its environment."""
+        from dotenv import dotenv_values
+
+        return dotenv_values(self.env)
+
+    @property
+    def env(self) -> Path:
+        return self.root / ".env"
 
     @property
     def agent(self) -> Path:

@@ -14,6 +14,7 @@ from keepgate.firewall import Policy, load_policy
 from keepgate.project.folder import Folder
 from keepgate.project.settings import Settings, read_settings
 from keepgate.records import Case
+from keepgate.secrets import learn_secrets
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,8 @@ class Inputs:
 
 def read_inputs(folder: Folder, case_files: Sequence[str] | None = None) -> Inputs:
     settings, policy = read_settings(folder.settings), load_policy(folder.policy)
+    if settings.model and (name := settings.model.api_key_env):
+        learn_secrets({"API_KEY": os.environ.get(name) or folder.variables().get(name)})
     cases = replace(settings.case_files, names=case_files or settings.cases).read(folder)
     seals = {
         "policy": policy.hash,
