@@ -1,65 +1,58 @@
-"""Bayesian linear regression with one random effect a case, which is solved for in closed form."""
+"""Linear regression in which every case has coefficients of its own, around shared ones."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
+from itertools import pairwise
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.floating[Any]]
-Ints = NDArray[np.intp]
+from keepgate.search.evidence import Floats, Ints
 
 
 @dataclass(frozen=True, slots=True)
-class Design:
-    """One row a trial, sorted by case."""
+class Regression:
+    """What the rows say about the shared coefficients, with the cases' own integrated out.
+
+    With K the covariance of the rows, `x` is K⁻¹x, `response` is K⁻¹y and `diagonal` is that of K⁻¹.
+    """
 
     x: Floats
-    case: Ints
-    """Each row's place in `starts`."""
-    starts: Ints
-    """The first row of each case."""
-
-    def by_case(self, values: Floats) -> Floats:
-        return np.add.reduceat(values, self.starts)
-
-
-@dataclass(frozen=True, slots=True)
-class Likelihood:
-    """What rows of known precision say about the coefficients, with the cases' effects integrated out."""
-
+    response: Floats
+    diagonal: Floats
     precision: Floats
     shift: Floats
-    centred: Floats
-    """Each row less its case's `lean`."""
-    lean: Floats
-    """A case's effect is `alone - lean @ coefficients`, give or take `case_variance`."""
-    alone: Floats
-    case_variance: Floats
+
+    def posterior(self, precision: Floats, shift: Floats) -> tuple[Floats, Floats]:
+        """Mean and covariance under a normal prior, given as its precision and precision times mean."""
+        covariance = np.linalg.inv(self.precision + precision)
+        return covariance @ (self.shift + shift), covariance
+
+    def surprises(self, mean: Floats, covariance: Floats) -> tuple[Floats, Floats]:
+        """The precision with which all other rows predict each row, and that times their error."""
+        shared = np.einsum("ij,ij->i", self.x @ covariance.astype(np.float32), self.x)
+        return np.maximum(self.diagonal - shared, 1e-6), self.response - self.x @ mean.astype(np.float32)
 
 
-def likelihood(design: Design, weight: Floats, response: Floats, between_cases: float) -> Likelihood:
-    case_variance = 1 / (design.by_case(weight) + 1 / between_cases)
-    # Single precision halves the time of the products over all rows, which is most of a refit.
-    single = weight.astype(np.float32)[:, None]
-    lean = design.by_case(design.x * single) * case_variance.astype(np.float32)[:, None]
-    centred = design.x - lean[design.case]
-    scaled = centred * np.sqrt(single)
-    precision = (scaled.T @ scaled).astype(float) + (lean.T @ lean) / between_cases
-    shift = (weight * response).astype(np.float32) @ centred
-    alone = design.by_case(weight * response) * case_variance
-    return Likelihood(precision, shift.astype(float), centred, lean, alone, case_variance)
+def regress(x: Floats, response: Floats, noise: Floats, counts: Ints, own: Floats) -> Regression:
+    """`counts` gives each case's number of rows, and `own` the variances of its own coefficients.
 
-
-def posterior(data: Likelihood, precision: Floats, shift: Floats) -> tuple[Floats, Floats]:
-    """Mean and covariance under independent normal priors, given as precision and precision times mean."""
-    covariance = np.linalg.inv(data.precision + np.diag(precision))
-    return covariance @ (data.shift + shift), covariance
-
-
-def variances(rows: Floats, covariance: Floats) -> Floats:
-    """The variance of each row's prediction."""
-    product: Floats = np.einsum("ij,ij->i", rows @ covariance.astype(rows.dtype), rows)
-    return np.maximum(product, 0)
+    K has one block a case, and blocks of one size are inverted together. Products over all rows are
+    most of a refit's time, so they are in single precision.
+    """
+    solved, solved_response, diagonal = np.empty_like(x), np.empty(len(x)), np.empty(len(x))
+    start = 0
+    for low, high in pairwise(np.flatnonzero(np.diff(counts, prepend=0, append=0))):
+        size = counts[low]
+        rows, ends = slice(start, start + size * (high - low)), np.arange(size)
+        blocks = x[rows].reshape(high - low, size, -1)
+        covariance = (blocks * own[low:high, None]) @ blocks.transpose(0, 2, 1)
+        covariance[:, ends, ends] += noise[rows].reshape(-1, size)
+        inverse = np.linalg.inv(covariance)
+        solved[rows] = (inverse @ blocks).reshape(-1, x.shape[1])
+        solved_response[rows] = (inverse @ response[rows].reshape(-1, size, 1)).ravel()
+        diagonal[rows] = inverse[:, ends, ends].ravel()
+        start = rows.stop
+    precision = (x.T @ solved).astype(float)
+    shift = (response.astype(np.float32) @ solved).astype(float)
+    return Regression(solved, solved_response, diagonal, (precision + precision.T) / 2, shift)

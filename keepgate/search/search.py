@@ -2,149 +2,193 @@
 
 from __future__ import annotations
 
+import math
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from keepgate import gate
-from keepgate.search import prior
+from keepgate.search.choice import Choice
 from keepgate.search.cost import fit_cost
 from keepgate.search.evidence import Evidence
-from keepgate.search.quality import Quality, fit_quality
+from keepgate.search.fitting import Fit
+from keepgate.search.outlook import Outlook, newcomer, outlooks
+from keepgate.search.planning import Planner
+from keepgate.search.pool import Pool
+from keepgate.search.quality import expected
 from keepgate.search.records import Entry, Estimate, Fits, Mixture, Standing, Terms, Trial
+from keepgate.search.reserve import promising, reserve
+
+PLACES = 1 / 45
+"""Places in the pool for each call of the budget."""
+FEWEST_PLACES, MOST_PLACES = 4, 90
+SURE = 0.9
+BOLDNESS = 1.3
+MOST_ON = 0.9
+MOST_RISK = 3.0
+GIVE_UP = 0.3
+"""An edit is dropped when its upside is this share of a newcomer's."""
+LAST_CALL = 0.3
+"""With less of the search left than this, a new edit could not prove itself."""
+SETTLED = 0.003
+ROUNDS = 36
+FIRST_OUTLOOK = Outlook(gain=0, spread=0, chance=0.3, upside=0.01, regret=0.01, risk=0.1)
 
 
 class Search:
+    """`spent` and `left` are calls of this run, and `left` includes what the gate will need."""
+
     def __init__(
         self, cases: Sequence[str], terms: Terms, *, seed: int, concurrency: int, pool: int | None = None
     ) -> None:
         self.terms = terms
-        self._concurrency, self._pool = concurrency, pool
+        self._concurrency, self._fixed_places = concurrency, pool
         self._random = np.random.default_rng(seed)
-        self._evidence = Evidence(cases)
-        self._entries: dict[str, Entry] = {}
-        self._open: list[str] = []
-        self._live: list[str] = []
-        self._quality: Quality | None = None
-        self._helps: dict[str, float] = {}
+        self._evidence, self._pool = Evidence(cases), Pool()
+        self._planner = Planner(self._pool, self._evidence, self._random)
+        self._fit: Fit | None = None
+        self._choice: Choice | None = None
+        self._standing, self._newcomer = Standing(), FIRST_OUTLOOK
+        self._outlooks: dict[str, Outlook] = {}
         self._estimates: dict[str, Estimate] = {}
-        self._standing = Standing()
-        self._stuck = False
+        self._shown: Counter[int] = Counter()
+        self._dry = self._stuck = False
 
     @property
     def open(self) -> Mixture:
-        return tuple(self._open)
+        """The edits that are under trial or wait for a place."""
+        return tuple(self._pool.open)
 
     def add(self, entry: Entry, status: str = "open") -> None:
-        if entry.id not in self._entries:
-            self._entries[entry.id] = entry
-            if status == "open":
-                self._open.append(entry.id)
-                self._stuck = False
-            elif status == "live":
-                self._live = list(self._with_live([entry.id]))
+        self._stuck &= entry.id in self._pool.entries
+        self._pool.add(entry, status)
 
     def drop(self, id: str) -> None:
-        self._open = [e for e in self._open if e != id]
-
-    def released(self, mixture: Iterable[str]) -> None:
-        self._live = list(self._with_live(e for e in mixture if e not in self._live))
-        self._open = [e for e in self._open if e not in self._live]
-        self._standing = Standing()
+        self._pool.drop(id)
+        if id in self._standing.best:
+            rest = self._pool.in_order(self._standing.best)
+            self._standing = self._choice.forecast(rest) if self._choice else Standing()
 
     def observe(self, trial: Trial, score: float | None, cost: float | None) -> None:
-        self._evidence.add(trial, score, cost, self._entries)
+        """A score of None is no evidence."""
+        memorised = any(self._pool.memorised(id, trial.case) for id in trial.mixture)
+        self._evidence.add(trial, None if memorised else score, cost)
 
     def estimate(self, id: str) -> Estimate:
         return self._estimates.get(id) or Estimate(id, 0.0, 0.0, None, 0, "not tried yet")
 
     def wanted(self, spent: int, left: int) -> int:
-        if not self.failures(1) or left - self._reserve(spent, left) < 0.3 * (spent + left):
+        """How many new edits to ask the proposers for now."""
+        searching = left - self._reserve(spent, left)
+        if not self._evidence.count or (searching < LAST_CALL * (spent + searching) and self._pool.open):
             return 0
-        return max(self._places(spent + left) - sum(self._helps.get(e, 0) < 0.9 for e in self._open), 0)
+        places = self._places(spent + left)
+        free = places - sum(map(self._needs_place, self._pool.open))
+        # Each may cost several calls, and the first ones should not all be written from the same failures.
+        return max(min(free, math.ceil(places / 2), searching // 16), 0)
 
     def failures(self, count: int) -> list[str]:
-        failing = [case for case, score in self._evidence.latest.items() if score < 1]
-        return [self._evidence.cases[n] for n in self._random.permutation(failing)[:count]]
+        """A fresh draw of cases that were seen to fail, and are likely to under the best mixture."""
+        failed = np.array([case for case, score in self._evidence.worst.items() if score < 1], int)
+        shortfall = np.full(len(self._evidence.cases), 0.5)
+        if choice := self._choice:
+            scores = expected(*choice.quality.odds(choice.on([self._standing.best])[0]))
+            shortfall[choice.quality.cases] = 1 - scores[:-1]
+        weights = (shortfall[failed] ** 3 + 1e-9) / [1 + self._shown[case] for case in failed.tolist()]
+        drawn = failed[np.argsort(self._random.exponential(size=len(failed)) / weights)[:count]].tolist()
+        self._shown.update(drawn)
+        return [self._evidence.cases[case] for case in drawn]
 
     def plan(self, spent: int, left: int, fits: Fits) -> list[Trial]:
-        size = min(max((spent + left) // 40, 16), max(2 * self._concurrency, 64), left)
-        weight = np.ones(len(self._evidence.cases))
-        if self._quality:
-            weight = self._quality.slopes(self._on(self._with_live(self._standing.best))) ** 2 + 1e-9
-        doubtful = [e for e in self._open if self._helps.get(e, 0) < 0.9][: self._places(spent + left)]
-        active = [e for e in self._open if e in doubtful or self._helps.get(e, 0) >= 0.9]
-        trials: list[Trial] = []
-        for _ in range(size // 4):
-            drawn = [e for e in active if self._random.random() < min(self._helps.get(e, 0.4), 0.9)]
-            mixture = self._with_live(
-                self._fitting([drawn[n] for n in self._random.permutation(len(drawn))], fits)
-            )
-            taken, number = self._evidence.taken(mixture), self._evidence.number
-            seen = {number[c] for e in mixture for c in self._entries[e].written_from if c in number}
-            order = np.argsort(self._random.exponential(size=len(weight)) / weight).tolist()
-            cases = [c for c in order if c not in taken and c not in seen][:4]
-            taken.update(cases)
-            trials += [Trial(mixture, self._evidence.cases[c]) for c in cases]
+        """The next round. With no edits yet, a baseline."""
+        budget, searching = spent + left, left - self._reserve(spent, left)
+        size = max(min(budget // ROUNDS, 192), min(2 * self._concurrency, budget // 20), 8)
+        size = min(size, searching if searching > 0 else left)
+        mixtures = self._planner.mixtures(self._chances(budget), max(size, 0), fits)
+        trials = self._planner.trials(mixtures, self._choice, fits)
         self._stuck = not trials
-        return sorted(trials, key=lambda trial: trial.mixture)
+        return trials
 
     def refit(self, fits: Fits) -> Standing:
-        if not self._evidence.rows:
+        pool, evidence = self._pool, self._evidence
+        if not evidence.count:
             return self._standing
-        table = self._evidence.table([*self._live, *self._open])
-        quality = self._quality = fit_quality(table, len(self._evidence.cases), self._quality)
-        live = self._on(self._live)
-        measured = fit_cost(table, live)
-        rises = np.zeros(len(live)) if measured is None else measured
-        slope = float(quality.slopes(self._on(self._with_live(self._standing.best))).mean())
-        mean, variance = prior.moments(quality.belief)
-        bar = 0.02 + 0.2 * rises / max(slope, 0.02)
-        helps = (quality.belief * (bar[:, None] < prior.GRID)).sum(axis=1)
-        self._helps = dict(zip(table.edits, helps.tolist(), strict=True))
-        for n, e in enumerate(table.edits):
-            rise = None if measured is None else float(rises[n])
-            gain, spread = float(slope * mean[n]), float(slope * variance[n] ** 0.5)
-            reason = f"{helps[n]:.0%} likely to be worth its cost"
-            self._estimates[e] = Estimate(e, gain, spread, rise, self._evidence.trials[e], reason)
-        worth = dict(zip(table.edits, mean - bar, strict=True))
-        losers = [e for e in self._open if self._helps[e] < 0.15 and self._evidence.trials[e] >= 8]
-        self._open = [e for e in self._open if e not in losers]
-        ranked = sorted((e for e in self._open if worth[e] > 0.02), key=lambda e: -worth[e])
-        best = self._fitting(ranked, fits) if self._evidence.varies else ()
-        on = self._on(self._with_live(best))
-        gain = float(np.mean(quality.scores(on) - quality.scores(live)))
-        spread = slope * float((on - live) @ quality.covariance[:-1, :-1] @ (on - live)) ** 0.5
-        self._standing = Standing(best, gain, spread, float((on - live) @ rises), min(abs(gain) + 0.15, 1))
-        return replace(self._standing, dropped=tuple(self._estimates[e] for e in losers))
+        tried = [id for id in pool.open if evidence.trials[id]]
+        table = evidence.table([*pool.live, *tried])
+        self._fit = Fit(table, pool.levels(table.edits), len(evidence.cases), self._fit)
+        live = (np.arange(len(table.edits)) < len(pool.live)).astype(float)
+        rises = fit_cost(table, pool.sizes(table.edits), live)
+        self._choice = choice = Choice(pool, self._fit.quality, rises, evidence.varies)
+        self._standing = choice.best(pool.in_order(self._standing.best), tried, self.terms, fits)
+        self._outlooks = outlooks(choice, self._standing.best, tried, self._random)
+        self._newcomer = newcomer(choice, self._standing.best, self._random)
+        for n, id in enumerate(tried, len(pool.live)):
+            self._estimates[id] = self._estimate(id, None if rises is None else float(rises[n]))
+        losers = [id for id in tried if self._lost(id)]
+        for id in losers:
+            pool.drop(id)
+        return replace(self._standing, dropped=tuple(self._estimates[id] for id in losers))
 
     def over(self, spent: int, left: int, dry: bool) -> bool:
-        idle = not self._open and self._evidence.count > 0 and (dry or not self.failures(1))
-        return self._stuck or idle or left <= self._reserve(spent, left)
+        """Whether to stop searching. `dry`: the proposers have nothing new."""
+        self._dry = dry
+        if self._stuck or left <= 0:
+            return True
+        if left <= self._reserve(spent, left) and self.worth_a_look(left):
+            return True
+        evidence = self._evidence
+        if not any(score < 1 for score in evidence.worst.values()):
+            return evidence.count >= min(3 * len(evidence.cases), 400)
+        regret = sum(self._outlooks[id].regret if id in self._outlooks else 1 for id in self._pool.open)
+        return dry and regret <= SETTLED + 0.03 * self._standing.gain
 
     def worth_a_look(self, left: int) -> bool:
-        s, t = self._standing, self.terms
-        cases = min(t.sealed, int(left / t.calls_a_case))
-        return bool(s.best) and (
-            gate.prospect(s.gain, s.spread, s.disagreement, s.cost_rise, t.sealed, t.level, t.rules, cases)
-            > 0.4
-        )
+        """A look spends part of the error budget, so a poor prospect is left to the next run."""
+        return promising(self._standing, self.terms, left)
 
-    def _reserve(self, spent: int, left: int) -> float:
-        return min(self.terms.sealed * self.terms.calls_a_case, 0.3 * (spent + left))
+    def _reserve(self, spent: int, left: int) -> int:
+        return reserve(self._standing, self.terms, spent, left)
 
     def _places(self, budget: int) -> int:
-        return self._pool or min(max(budget // 75, 4), 48)
+        return self._fixed_places or min(max(round(budget * PLACES), FEWEST_PLACES), MOST_PLACES)
 
-    def _on(self, mixture: Sequence[str]) -> np.ndarray:
-        return np.array([e in mixture for e in self._quality.edits] if self._quality else [], float)
+    def _outlook(self, id: str) -> Outlook:
+        return self._outlooks.get(id, self._newcomer)
 
-    def _with_live(self, edits: Iterable[str]) -> Mixture:
-        return tuple({self._entries[e].factor: e for e in (*self._live, *edits)}.values())
+    def _needs_place(self, id: str) -> bool:
+        """Proven edits need none. Nor do a parameter's levels, since only one is on at a time."""
+        if self._fixed_places:
+            return self._outlook(id).chance < SURE and self._evidence.trials[id] < 150
+        return self._outlook(id).chance < SURE and self._pool.entries[id].value is None
 
-    def _fitting(self, ranked: Sequence[str], fits: Fits) -> Mixture:
-        chosen = list({self._entries[e].factor: e for e in reversed(ranked)}.values())[::-1]
-        while chosen and not fits(tuple(e for e in self._open if e in chosen)):
-            chosen.pop()
-        return tuple(e for e in self._open if e in chosen)
+    def _chances(self, budget: int) -> dict[str, float]:
+        """How often to have each edit on: about as often as it is likely to belong in the best mixture."""
+        waiting = set([id for id in self._pool.open if self._needs_place(id)][self._places(budget) :])
+        active = {id: self._outlook(id) for id in self._pool.open if id not in waiting}
+        if self._fixed_places == 1:
+            return {id: 0.5 if self._needs_place(id) else float(id in self._standing.best) for id in active}
+        chances = {id: min(max(BOLDNESS * o.chance, 0.05), MOST_ON) for id, o in active.items()}
+        # Where edits can do great harm, a crowded mixture fails on every case and teaches nothing.
+        risk = sum(chances[id] * o.risk for id, o in active.items() if self._needs_place(id))
+        thinning = min(MOST_RISK / max(risk, 1e-9), 1)
+        return {id: chance * thinning if self._needs_place(id) else chance for id, chance in chances.items()}
+
+    def _lost(self, id: str) -> bool:
+        if id in self._standing.best or self._evidence.trials[id] < 6:
+            return False
+        outlook = self._outlooks[id]
+        if self._fixed_places and self._evidence.trials[id] >= 150:
+            return True
+        # Giving up early pays only when another edit can have the place.
+        replaceable = self._needs_place(id) and not self._dry
+        return outlook.upside <= (GIVE_UP if replaceable else GIVE_UP / 6) * self._newcomer.upside
+
+    def _estimate(self, id: str, rise: float | None) -> Estimate:
+        outlook, trials = self._outlooks[id], self._evidence.trials[id]
+        cost = "" if rise is None else f" at {rise:+.0%} cost"
+        reason = (
+            f"{100 * outlook.gain:+.1f} ± {100 * outlook.spread:.1f} points{cost} over {trials} trials:"
+            f" {outlook.chance:.0%} likely to belong in the best mixture"
+        )
+        return Estimate(id, outlook.gain, outlook.spread, rise, trials, reason)

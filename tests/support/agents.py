@@ -102,7 +102,45 @@ class Router:
         return (1 - share) * NORMAL.cdf(ordinary / spread) + share * NORMAL.cdf(neglected / spread), cost
 
 
+@dataclass(frozen=True)
+class Gaps:
+    seed: int = 0
+    cases: int = 110
+    labels: int = 8
+    known: int = 3
+    breaking: float = 0.0  # share of exemplars that break every answer
+
+
+class Labels:
+    """Gets a label right only once it has an exemplar of it, and any one will do. Answers are fixed."""
+
+    charge = 0
+
+    def __init__(self, gaps):
+        self.gaps, self.cases, self.uniform = gaps, gaps.cases, cache(World(seed=gaps.seed).uniform)
+
+    def label(self, case):
+        return int(self.uniform("label", int(case)) * self.gaps.labels)
+
+    def propose(self, best, failures):
+        return [Entry(case, case, 60, None, frozenset([case])) for case in failures[:1]]
+
+    def known(self, mixture):
+        if any(self.uniform("breaks", edit) < self.gaps.breaking for edit in mixture):
+            return set()
+        return {*range(self.gaps.known), *map(self.label, mixture)}
+
+    def run(self, mixture, case):
+        right = self.label(case) in self.known(mixture) and self.uniform("hopeless", case) > 0.1
+        return float(right), 1 + 0.05 * len(mixture)
+
+    def truth(self, mixture):
+        return 0.9 * len(self.known(mixture)) / self.gaps.labels, 1 + 0.05 * len(mixture)
+
+
 SHAPES = {
+    "labels": Gaps(),
+    "labels-brittle": Gaps(cases=400, labels=20, known=10, breaking=0.2),
     "router": Shape(),
     "router-near": Shape(mistuned=0.9, neglected=0.0, ceiling=1.0),
     "router-graded": Shape(graded=True),
@@ -112,4 +150,4 @@ SHAPES = {
 
 def agent_for(settings, seed, **changes):
     settings = replace(settings, seed=seed, **changes)
-    return Lines(settings) if isinstance(settings, World) else Router(settings)
+    return {World: Lines, Shape: Router, Gaps: Labels}[type(settings)](settings)

@@ -46,12 +46,9 @@ class Project:
 
     def run(self, budget):
         search, self.spent = self.resume(), 0
-        while self.spent < budget:
-            standing = self.screen(search, budget)
-            if not search.worth_a_look(budget - self.spent) or not self.look(standing, budget):
-                break
-            search.released(standing.best)
-            search.terms = self.terms()
+        standing = self.screen(search, budget)
+        if search.worth_a_look(budget - self.spent):
+            self.look(standing, budget)
         return search
 
     def screen(self, search, budget):
@@ -94,7 +91,6 @@ class Project:
         if verdict == "released":
             self.status |= dict.fromkeys(self.live, "dropped") | dict.fromkeys(candidate, "live")
             self.live, self.looks = candidate, 0
-        return verdict == "released"
 
     def outcome(self, mixture, case):
         self.spent += 1

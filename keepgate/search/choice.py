@@ -1,0 +1,101 @@
+"""Chooses the best mixture, and forecasts what it gains over the live version."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from keepgate.search.evidence import Floats
+from keepgate.search.pool import Pool
+from keepgate.search.quality import Quality, expected, slope
+from keepgate.search.records import Fits, Mixture, Standing, Terms
+from keepgate.search.reserve import prospect
+
+PRICE = 0.08
+"""The gain that doubling the cost has to bring. Where the cost guard asks for more, the price rises."""
+HURDLE = 0.002
+"""The gain that any edit has to bring, so that the config does not fill with what does nothing."""
+UNMEASURED_RISE = 1e-4
+"""For each character, where cost is not measured."""
+DISCOUNT = 0.9
+MODEL_ERROR = 0.15
+MOST_MOVES = 40
+
+
+@dataclass(frozen=True)
+class Choice:
+    """Weighs mixtures of the open edits. `quality` has a column for each of them."""
+
+    pool: Pool
+    quality: Quality
+    rises: Floats | None
+    varies: bool
+
+    def on(self, mixtures: Sequence[Sequence[str]]) -> Floats:
+        column = {id: n for n, id in enumerate(self.quality.edits)}
+        on = np.zeros((len(mixtures), len(column)), np.float32)
+        for row, mixture in zip(on, mixtures, strict=True):
+            row[[column[id] for id in self.pool.with_live(mixture) if id in column]] = 1
+        return on
+
+    def charges(self, price: float = PRICE) -> Floats:
+        """The gain that each edit has to bring."""
+        rises = self.pool.sizes(self.quality.edits) * UNMEASURED_RISE if self.rises is None else self.rises
+        return HURDLE + price * rises
+
+    def toggled(self, mixture: Mixture, id: str) -> Mixture:
+        """Without the edit if it is on; else with it, in place of any other of its factor."""
+        entries = self.pool.entries
+        rest = tuple(other for other in mixture if entries[other].factor != entries[id].factor)
+        return rest if id in mixture else (*rest, id)
+
+    def changes(self, mixture: Mixture, edits: Sequence[str]) -> tuple[Floats, Floats]:
+        """What toggling each edit does to the score, and to the vector of edits that are on."""
+        on = self.on([mixture, *(self.toggled(mixture, id) for id in edits)])
+        scores = self.quality.score(on) * self.varies
+        return scores[1:] - scores[0], on[1:] - on[0]
+
+    def best(self, start: Mixture, edits: Sequence[str], terms: Terms, fits: Fits) -> Standing:
+        """Of the mixtures that are best at rising prices, the one whose look promises most."""
+        standings: list[Standing] = []
+        for price in (PRICE, 2.5 * PRICE, 8 * PRICE):
+            start = self._climb(start, edits, price, fits)
+            standings.append(self.forecast(start))
+            if standings[-1].cost_rise <= terms.rules.cost_rise:
+                break
+        return max(standings, key=lambda s: (s.gain - PRICE * s.cost_rise) * prospect(s, terms, terms.sealed))
+
+    def _climb(self, mixture: Mixture, edits: Sequence[str], price: float, fits: Fits) -> Mixture:
+        """One edit at a time, so that of two that fix the same cases only one gets in."""
+        charges, edits = self.charges(price), list(edits)
+        if mixture and not fits(mixture):
+            mixture = ()
+        for _ in range(MOST_MOVES + len(edits) * (not mixture)):
+            gains, steps = self.changes(mixture, edits)
+            worth = gains - steps @ charges
+            for n in np.argsort(-worth)[: np.sum(worth > 1e-6)]:
+                if fits(moved := self.pool.in_order(self.toggled(mixture, edits[n]))):
+                    mixture = moved
+                    break
+            else:
+                break
+            edits = [id for id, w in zip(edits, worth, strict=True) if w > -HURDLE or id in mixture]
+        return mixture
+
+    def forecast(self, mixture: Mixture) -> Standing:
+        on, quality = self.on([(), mixture]), self.quality
+        step = on[1] - on[0]
+        rise = 0.0 if self.rises is None else float(step @ self.rises)
+        if not self.varies or not mixture:
+            return Standing(mixture, cost_rise=rise)
+        odds = quality.odds(on)
+        change, slopes = np.diff(expected(*odds), axis=0)[0], slope(*odds) @ quality.share
+        gain = DISCOUNT * float(change @ quality.share)
+        spread = np.hypot(slopes.mean() * np.sqrt(step @ quality.covariance @ step), MODEL_ERROR * gain)
+        disagreement = max(change**2 @ quality.share + quality.noise * slopes.sum() * AGREE, abs(gain))
+        return Standing(mixture, gain, float(spread), rise, min(float(disagreement), 1.0))
+
+
+AGREE = 0.8

@@ -1,0 +1,87 @@
+"""Plans a round: which edits to mix, and which case to run each mixture on."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from keepgate.search.choice import Choice
+from keepgate.search.evidence import MOST_A_CASE, Evidence, Floats
+from keepgate.search.pool import Pool
+from keepgate.search.quality import expected, slope
+from keepgate.search.records import Fits, Mixture, Trial
+
+SHARPNESS = 4
+"""How strongly cases that can go either way are preferred."""
+EXPLORE = 0.15
+"""The share of trials on cases that are expected to fail: only they can show an edit that fixes them."""
+NEW_CASES = 60
+"""The untried cases together count as at most this many, or no case would ever be tried twice."""
+BASELINE = 0.03
+
+
+@dataclass(frozen=True)
+class Planner:
+    pool: Pool
+    evidence: Evidence
+    random: np.random.Generator
+
+    def mixtures(self, chances: Mapping[str, float], count: int, fits: Fits) -> list[Mixture]:
+        """Each edit is on with its chance, and at most one of a factor."""
+        ids, taken = list(chances), dict[str, float]()
+        factors = [self.pool.entries[id].factor for id in ids]
+        low = np.zeros(len(ids))
+        for n, factor in enumerate(factors):
+            low[n] = taken.get(factor, 0.0)
+            taken[factor] = low[n] + chances[ids[n]]
+        place = {factor: n for n, factor in enumerate(taken)}
+        draws = self.random.random((count, len(taken))) * np.maximum(list(taken.values()), 1)
+        draws = draws[:, [place[factor] for factor in factors]]
+        on = (low <= draws) & (draws < low + list(chances.values()))
+        if len(ids) > 4:
+            on[self.random.random(count) < BASELINE] = False
+        return [self._trimmed(tuple(ids[n] for n in np.flatnonzero(row)), fits) for row in on]
+
+    def _trimmed(self, mixture: Mixture, fits: Fits) -> Mixture:
+        while mixture and not fits(mixture):
+            kept = np.sort(self.random.permutation(len(mixture))[: len(mixture) * 2 // 3])
+            mixture = tuple(mixture[n] for n in kept)
+        return mixture
+
+    def trials(self, mixtures: list[Mixture], choice: Choice | None, fits: Fits) -> list[Trial]:
+        """One for each mixture that has a case left, sorted so that prompts that begin alike run together."""
+        cases, weights = self._weights(mixtures, choice)
+        orders = np.argsort(self.random.exponential(size=weights.shape) / weights)
+        trials = [
+            self._first_free(m, cases[order].tolist(), fits)
+            for m, order in zip(mixtures, orders, strict=True)
+        ]
+        return sorted(filter(None, trials), key=lambda trial: trial.mixture)
+
+    def _first_free(self, mixture: Mixture, cases: list[int], fits: Fits) -> Trial | None:
+        whole = self.pool.with_live(mixture)
+        for number in cases:
+            case = self.evidence.cases[number]
+            # Leaving out the edits that were written from a case keeps every case usable.
+            rest = tuple(id for id in mixture if case not in self.pool.entries[id].written_from)
+            on = whole if rest == mixture else self.pool.with_live(rest)
+            if number not in (taken := self.evidence.taken(on)) and (rest == mixture or fits(rest)):
+                taken.add(number)
+                return Trial(on, case)
+        return None
+
+    def _weights(self, mixtures: list[Mixture], choice: Choice | None) -> tuple[np.ndarray, Floats]:
+        """The cases on offer, and how much each mixture would learn from each."""
+        seen = choice.quality.cases if choice else np.zeros(0, int)
+        unseen = np.setdiff1d(np.arange(len(self.evidence.cases)), seen)
+        unseen = self.random.permutation(unseen)[: max(NEW_CASES, 2 * len(mixtures))]
+        if not choice:
+            return unseen, np.ones((len(mixtures), len(unseen)))
+        odds = choice.quality.odds(choice.on(mixtures))
+        explore = self.random.random((len(mixtures), 1)) < EXPLORE
+        weights = np.where(explore, 1 - expected(*odds), slope(*odds) ** SHARPNESS) + 1e-12
+        weights[:, choice.quality.counts >= MOST_A_CASE] *= 1e-3
+        weights[:, -1] *= min(NEW_CASES / max(len(unseen), 1), 1)
+        return np.append(seen, unseen), weights[:, np.minimum(np.arange(len(seen) + len(unseen)), len(seen))]

@@ -1,0 +1,42 @@
+"""How many calls to keep for the gate, and whether to spend a look at all."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from keepgate import gate
+from keepgate.search.records import Standing, Terms
+
+FEWEST_SEALED = 24
+"""The guards need some cases too, however large the gain."""
+RETURNS = 0.25
+"""The gain that a search finds grows about as this power of its calls."""
+LEAST_PROSPECT = 0.3
+
+
+def prospect(standing: Standing, terms: Terms, cases: int) -> float:
+    """The chance that a look at so many sealed cases releases the best mixture."""
+    if not standing.best or cases < 1:
+        return 0.0
+    gain, spread, disagreement = standing.gain, standing.spread, standing.disagreement
+    return gate.prospect(gain, spread, disagreement, standing.cost_rise, cases, terms.level, terms.rules)
+
+
+def promising(standing: Standing, terms: Terms, left: int) -> bool:
+    return prospect(standing, terms, min(terms.sealed, int(left / terms.calls_a_case))) >= LEAST_PROSPECT
+
+
+def reserve(standing: Standing, terms: Terms, spent: int, left: int) -> int:
+    """The calls at which one more sealed case and one more trial add the same to the expected release."""
+    most = min(terms.sealed, int((spent + left) * 0.6 / terms.calls_a_case))
+    if most < 1:
+        return 0
+
+    def promise(cases: int) -> float:
+        searched = spent + left - cases * terms.calls_a_case
+        return prospect(standing, terms, cases) * math.pow(searched, RETURNS)
+
+    sizes = np.geomspace(min(FEWEST_SEALED, most), most, 20).round().astype(int).tolist()
+    return math.ceil(max(sizes, key=promise) * terms.calls_a_case)
