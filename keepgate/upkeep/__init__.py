@@ -1,0 +1,1 @@
+"""Keeping a project healthy: pruning, checks, backups and scheduled jobs."""

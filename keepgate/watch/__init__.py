@@ -1,0 +1,1 @@
+"""Judging the live version by runs from production."""
