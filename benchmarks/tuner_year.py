@@ -7,6 +7,7 @@ product's own. This file stands in for the graph and the trace, which would take
 from __future__ import annotations
 
 import asyncio
+import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import date, timedelta
@@ -75,7 +76,7 @@ def live_a_year(production: Production, settings: TuneSettings, seed: int) -> Ye
             last, since, unanswered = today, finding.since, unanswered or bool(finding.change)
             year.alarms += [day] if finding.change else []
             runs = days[max(day + 1 - recent.PERIODS * settings.period_days, changed) :]
-            found = recent.recent_cases(sum(runs, []), sampled=settings.feedback == "sampled")
+            found = recent.recent_cases(itertools.chain(*runs), sampled=settings.feedback == "sampled")
             cases = recent.cases_to_tune_on(found, production.own)
             free = [name for name in BOUNDS if unanswered or name not in answered]
             tuning = Tuning(production, cases, setting, settings.max_calls, looked)

@@ -11,6 +11,7 @@ from keepgate.cli.deciding import caps, signed
 from keepgate.cli.frame import EXIT_CODES, Call, Output, command, group
 from keepgate.cli.terminal import progress, table
 from keepgate.errors import SetupError
+from keepgate.wording import moment
 
 if TYPE_CHECKING:
     from keepgate.tuner.status import Parameter, TunerStatus
@@ -42,7 +43,7 @@ def run(call: Call, force: bool, **limits: Any) -> Output:
     text = _paragraphs(
         _regime(tuned.regime_change),
         _comparison(tuned.values, tuned.suggested),
-        tuned.result and f"{tuned.cases:,} cases, {tuned.recent_cases:,} of them from recent runs.",
+        tuned.cases and f"The cases are in {tuned.cases}.",
         views.result_text(tuned.result) if tuned.result else f"{tuned.verdict}: {tuned.reason}",
     )
     return Output(tuned, text, EXIT_CODES[tuned.verdict] if tuned.verdict in ("pending", "error") else 0)
@@ -104,10 +105,10 @@ def _history(now: TunerStatus) -> list[list[object]]:
     rows: dict[int, list[object]] = {}
     for step in now.history:
         moves = ", ".join(f"{name} {before} to {after}" for name, (before, after) in step.moves.items())
-        rows[step.event] = [views.moment(step.at), step.by, moves, step.reason]
+        rows[step.event] = [moment(step.at), step.by, moves, step.reason]
     for act in now.acts:
         values = ", ".join(f"{name} {value}" for name, value in act.values.items())
-        rows[act.event] = [views.moment(act.at), act.action, values, f"By {act.who}. {act.reason}"]
+        rows[act.event] = [moment(act.at), act.action, values, f"By {act.who}. {act.reason}"]
     return [rows[event] for event in sorted(rows, reverse=True)]
 
 

@@ -77,7 +77,9 @@ class Boundary:
         for edit in split(self._base, [], after) if self._lock.barred else ():
             if edit.id in self._lock.barred:
                 reason = f"This was reverted for harming production: {edit.summary}"
-                return Ruling(False, f"{reason}. Only a person can bring it back.", "barred")
+                return Ruling(
+                    False, f"{reason}. Only a person can bring it back: `keepgate unbar`.", "barred"
+                )
         return ruling
 
 

@@ -9,9 +9,9 @@ from __future__ import annotations
 import math
 import re
 import zlib
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import date
 from statistics import median
 
@@ -28,7 +28,7 @@ FEWEST_RUNS = 20
 LEAST_BASELINE = {"inputs": 0.05, "scores": 0.025, "complaints": 0.025}
 """With enough runs any difference stands out from noise, and a small one is no reason to call a person."""
 
-_BUCKETS = 2048
+_BUCKETS = 1024
 _CHARACTERS_READ = 2000
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
 # Digits are left out, since dates and order numbers always move on. Unspaced scripts go by character.
@@ -51,22 +51,24 @@ class Reading:
 
 @dataclass
 class _Day:
+    total: Vector
     runs: int = 0
     squares: float = 0.0
-    total: defaultdict[int, float] = field(default_factory=lambda: defaultdict(float))
 
 
 class _Span:
     """The runs of some days."""
 
-    def __init__(self, days: Sequence[_Day], size: int) -> None:
-        counts, totals = np.array([day.runs for day in days]), np.zeros((len(days), size))
-        for row, day in zip(totals, days, strict=True):
-            row[list(day.total)] = list(day.total.values())
+    def __init__(self, days: Sequence[_Day]) -> None:
+        counts, totals = np.array([day.runs for day in days], float), np.array([day.total for day in days])
         self.runs = int(counts.sum())
         self.mean: Vector = totals.sum(axis=0) / self.runs
         self.variance = max(sum(day.squares for day in days) / self.runs - float(self.mean @ self.mean), 0)
-        scatter = float(((totals - counts[:, None] * self.mean) ** 2).sum())
+        scatter = float(
+            np.vdot(totals, totals)
+            - 2 * counts @ totals @ self.mean
+            + counts @ counts * self.mean @ self.mean
+        )
         # The mean's variance as its days show it, which is larger where runs come in bursts.
         self.by_day = scatter / self.runs**2 * len(days) / max(len(days) - 1, 1)
 
@@ -75,7 +77,7 @@ class Traffic:
     """Production's runs, summed by day."""
 
     def __init__(self, runs: Iterable[ObservedRun] = ()) -> None:
-        self._days = {measure: defaultdict[int, _Day](_Day) for measure in LEAST_BASELINE}
+        self._days: dict[str, dict[int, _Day]] = {measure: {} for measure in LEAST_BASELINE}
         for run in runs:
             self.add(run)
 
@@ -86,7 +88,9 @@ class Traffic:
         if run.score is not None:
             vectors["scores"] = {0: run.score}
         for measure, vector in vectors.items():
-            day = self._days[measure][when]
+            days = self._days[measure]
+            if (day := days.get(when)) is None:
+                day = days[when] = _Day(np.zeros(_BUCKETS if measure == "inputs" else 1))
             day.runs += 1
             for place, value in vector.items():
                 day.total[place] += value
@@ -123,23 +127,32 @@ def _reading(measure: str, periods: Sequence[Sequence[_Day]]) -> Reading | None:
     past = [found for age in range(2, len(periods)) if (found := _distances(measure, periods[age:]))]
     drift, baseline = [], []
     for n, (distance, noise) in enumerate(latest):
-        usual = median(abs(found[n][0]) for found in past) if past else 0
+        # Noise depends on the number of runs, so only what lay beyond it carries over from the past.
+        beyond = median(found[n][0] ** 2 - found[n][1] ** 2 for found in past) if past else 0
         drift.append(max(distance, 0.0))
-        baseline.append(max(usual, noise, LEAST_BASELINE[measure]))
+        baseline.append(max(math.sqrt(noise**2 + max(beyond, 0)), LEAST_BASELINE[measure]))
     return Reading(measure, (drift[0], drift[1]), (baseline[0], baseline[1]))
 
 
 def _distances(measure: str, periods: Sequence[Sequence[_Day]]) -> list[tuple[float, float]]:
     """For each of the newest two periods, its distance from the reference, and the distance by chance."""
-    before = [day for period in periods[2 : 2 + REFERENCE_PERIODS] for day in period]
-    if not before or any(sum(day.runs for day in days) < FEWEST_RUNS for days in (before, *periods[:2])):
+    before = [period for period in periods[2 : 2 + REFERENCE_PERIODS] if period]
+    # The reference may leave out one period, or the return from an odd month would be a change.
+    choices = [before, *(before[:n] + before[n + 1 :] for n in range(len(before)))]
+    references = _spans([day for period in choice for day in period] for choice in choices)
+    latest = _spans(reversed(periods[:2]))
+    if not references or len(latest) < 2:
         return []
-    size = _BUCKETS if measure == "inputs" else 1
-    reference, found = _Span(before, size), []
-    for span in (_Span(periods[1], size), _Span(periods[0], size)):
-        variance = max(span.variance, reference.variance)
-        noise = math.sqrt(sum(max(variance / side.runs, side.by_day) for side in (span, reference)))
-        change = reference.mean - span.mean
-        # An outcome drifts only by falling: a rise is what a release is for.
-        found.append((float(np.linalg.norm(change) if size > 1 else change[0]), noise))
-    return found
+    return [min(_distance(measure, span, reference) for reference in references) for span in latest]
+
+
+def _spans(groups: Iterable[Sequence[_Day]]) -> list[_Span]:
+    return [_Span(days) for days in groups if sum(day.runs for day in days) >= FEWEST_RUNS]
+
+
+def _distance(measure: str, span: _Span, reference: _Span) -> tuple[float, float]:
+    variance = max(span.variance, reference.variance)
+    noise = math.sqrt(sum(max(variance / side.runs, side.by_day) for side in (span, reference)))
+    change = reference.mean - span.mean
+    # An outcome drifts only by falling: a rise is what a release is for.
+    return float(np.linalg.norm(change) if measure == "inputs" else change[0]), noise

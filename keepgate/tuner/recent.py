@@ -48,9 +48,9 @@ def recent_cases(runs: Iterable[ObservedRun], *, sampled: bool) -> list[Case]:
     cases = sorted(known.values(), key=lambda case: case.key[::-1])
     failures = [case for case in cases if scores[case.key] != 1]
     successes = [case for case in cases if scores[case.key] == 1]
-    if not share:
+    if not (failures and successes):
         return []
-    total = min(len(failures) / share, len(successes) / (1 - share) if share < 1 else MOST, MOST)
+    total = min(len(failures) / share, len(successes) / (1 - share), MOST)
     return failures[: round(total * share)] + successes[: round(total * (1 - share))]
 
 

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from contextlib import closing
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from functools import cached_property
+from typing import Any
 
 from keepgate.firewall import load_policy
 from keepgate.project.folder import Folder
@@ -16,10 +17,10 @@ from keepgate.project.versions import current
 from keepgate.runs.records import ObservedRun
 from keepgate.runs.store import RunStore
 from keepgate.trace import Event, Trace
-from keepgate.tuner import schedule
+from keepgate.tuner import recent, schedule
 from keepgate.tuner.holds import acts_of, holds_of
-from keepgate.tuner.path import PURPOSE, path_of
-from keepgate.tuner.schedule import day_of
+from keepgate.tuner.path import PURPOSE, Step, path_of
+from keepgate.tuner.schedule import day_of, values_of
 
 
 class State:
@@ -47,11 +48,11 @@ class State:
             )
         if all(name in self.holds and self.holds[name].how != "answered" for name in self.tunable):
             return "frozen", "A person holds every parameter. `keepgate tune unfreeze` frees them."
-        if self._last_end() in ("unfinished", "abandoned", "error"):
-            return "due", "The last tuning came to no verdict. `keepgate tune run` takes it up again."
-        with closing(self.runs(self._reset.body["now"] if self._reset else None)) as runs:
+        with closing(self._runs(self._reset.body["now"] if self._reset else None)) as runs:
             if lacking := schedule.warming_up((run.at for run in runs), self.today, self.settings):
                 return "warming_up", lacking
+        if self._last_end() in ("unfinished", "abandoned", "error"):
+            return "due", "The last tuning came to no verdict. `keepgate tune run` takes it up again."
         if self.next_day and self.today < self.next_day:
             return "resting", f"The next tuning is due on {self.next_day}."
         return "due", "A tuning is due: `keepgate tune run`."
@@ -61,6 +62,13 @@ class State:
         """A decision about another version than the live one can no longer be approved."""
         event = waiting(self.trace)
         return event if event and event.body["base"] == self.live.version else None
+
+    def suggested(self) -> dict[str, Any] | None:
+        return values_of(self.trace.config(str(self.pending.version))) if self.pending else None
+
+    @cached_property
+    def last_run(self) -> Event | None:
+        return next((e for e in self.trace.events("run") if e.body["request"]["purpose"] == PURPOSE), None)
 
     @property
     def last_day(self) -> date | None:
@@ -96,16 +104,30 @@ class State:
         same = self.tunings[0].version == self.live.version
         return file if same and (self.folder.root / file).is_file() else None
 
-    def runs(self, since: str | None) -> Generator[ObservedRun, None, None]:
+    def openers(self, days: int) -> Iterator[ObservedRun]:
+        """Production's runs in the last so many days, one for each conversation."""
+        return recent.openers(self._runs((self.today - timedelta(days - 1)).isoformat()))
+
+    def recent_runs(self) -> Iterator[ObservedRun]:
+        """Of today's values. Answers known from others were picked for suiting those, and would pull back."""
+        step = self.path[-1]
+        versions = {str(event.version) for event in self.trace.events("version")}
+        same = {version: values_of(self.trace.config(version)) == step.values for version in versions}
+        changed = self._on_the_clock(step) if step.by != "start" else None
+        for run in self.openers(recent.PERIODS * self.settings.period_days):
+            if same.get(str(run.version), changed is None or datetime.fromisoformat(run.at) >= changed):
+                yield run
+
+    def _runs(self, since: str | None) -> Generator[ObservedRun, None, None]:
         with RunStore(self.folder) as store:
             for run in store.read(since=since, source="production"):
                 if day_of(run.at) <= self.today:
                     yield run
 
-    def on_the_clock(self, event: int, at: str) -> datetime:
+    def _on_the_clock(self, step: Step) -> datetime:
         """The trace keeps real time. A tuning notes how far the tuner's clock is from it."""
-        tuning = next((e for e in self.trace.events("tuning") if e.id < event), None)
-        moment = datetime.fromisoformat(at)
+        tuning = next((e for e in self.trace.events("tuning") if e.id < step.event), None)
+        moment = datetime.fromisoformat(step.at)
         if tuning is None:
             return moment
         return moment + (datetime.fromisoformat(tuning.body["now"]) - datetime.fromisoformat(tuning.at))
@@ -114,7 +136,7 @@ class State:
         """How far the tuner has moved each parameter in the period that ends today, both ways added up."""
         moved: dict[str, float] = defaultdict(float)
         for step in (step for step in self.path if step.by == PURPOSE):
-            if self.today < schedule.next_day(day_of(self.on_the_clock(step.event, step.at)), self.settings):
+            if self.today < schedule.next_day(day_of(self._on_the_clock(step)), self.settings):
                 for name, (before, after) in step.moves.items():
                     moved[name] += abs(after - before)
         return moved
@@ -123,6 +145,5 @@ class State:
         """How the last tuning's run ended: `unfinished` if it has not, None if there was no need for one."""
         if not (self.tunings and self.tunings[0].body["bounds"]):
             return None
-        run = next((e for e in self.trace.events("run") if e.body["request"]["purpose"] == PURPOSE), None)
-        end = run and self.trace.get(f"end:{run.run}")
+        end = self.trace.get(f"end:{self.last_run.run}") if self.last_run else None
         return str(end.body["verdict"]) if end and end.id > self.tunings[0].id else "unfinished"

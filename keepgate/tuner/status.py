@@ -42,18 +42,20 @@ class TunerStatus:
 
 
 def status_of(state: State) -> TunerStatus:
-    values, defaults = values_of(state.live.config), values_of(state.live.lock.anchor_config)
+    values = values_of(state.live.config)
     return TunerStatus(
         *state.stage(),
         values=values,
-        suggested=state.pending and values_of(state.trace.config(str(state.pending.version))),
-        parameters=[
-            Parameter(name, value, defaults.get(name), *state.tunable.get(name, (None, None)), hold)
-            for name, value in values.items()
-            if (hold := state.holds.get(name)) or name in state.tunable
-        ],
+        suggested=state.suggested(),
+        parameters=[_parameter(state, name) for name in values if name in {*state.tunable, *state.holds}],
         regime_change=state.unanswered,
         drift=state.tunings[0].body["drift"] if state.tunings else [],
         history=[step for step in state.path if step.moves],
         acts=state.acts,
     )
+
+
+def _parameter(state: State, name: str) -> Parameter:
+    value, default = (values_of(c).get(name) for c in (state.live.config, state.live.lock.anchor_config))
+    bounds, max_move = state.tunable.get(name) or (None, None)
+    return Parameter(name, value, default, bounds, max_move, state.holds.get(name))

@@ -3,27 +3,25 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Any
 
 from keepgate.alerts import alert
 from keepgate.config.files import write_atomically
 from keepgate.loop.request import OnProgress, Request, Result
 from keepgate.project.folder import Folder
-from keepgate.project.history import waiting
 from keepgate.project.inputs import digest
-from keepgate.records import Case
-from keepgate.runs.records import ObservedRun
 from keepgate.tuner import recent
 from keepgate.tuner.drift import PERIODS_KEPT, Reading, Traffic
 from keepgate.tuner.path import PURPOSE
-from keepgate.tuner.regime import look_for_change
+from keepgate.tuner.regime import Finding, look_for_change
 from keepgate.tuner.schedule import values_of
 from keepgate.tuner.state import State
 
 _FIELDS = ("input", "target", "id", "domain", "must_pass", "relevant", "context")
+_NO_ROOM = "Every parameter is held, or has used up its `max_move` for this period."
 
 
 @dataclass(frozen=True)
@@ -37,8 +35,8 @@ class Tuned:
     """Those that wait for a person."""
     regime_change: str | None = None
     drift: list[Reading] = field(default_factory=list)
-    cases: int = 0
-    recent_cases: int = 0
+    cases: str | None = None
+    """The file of the cases that it ran on."""
     calls: int = 0
     result: Result | None = None
     problem: str | None = None
@@ -50,88 +48,71 @@ def tune(
 ) -> Tuned:
     with folder.exclusive("tuning", wait), folder.trace() as trace:
         state = State(folder, trace, now)
-        stage, reason = state.stage()
-        tuned = Tuned("skipped", reason, values_of(state.live.config), regime_change=state.unanswered)
-        if state.pending:
-            suggested = values_of(trace.config(str(state.pending.version)))
-            return replace(tuned, verdict="pending", suggested=suggested)
+        (stage, reason), values = state.stage(), values_of(state.live.config)
         if stage != "due" and not (force and stage in ("warming_up", "resting")):
-            return tuned
-        tuned, request = _prepare(state, caps, tuned, force)
-        if not request.bounds:
-            reason = "Every parameter is held, or has used up its `max_move` for this period."
-            return replace(tuned, reason=reason)
+            verdict = "pending" if state.pending else "skipped"
+            return Tuned(verdict, reason, values, state.suggested(), state.unanswered)
+
+        finding = _look_for_change(state)
+        change = finding.change or state.unanswered
+        tuned = Tuned("skipped", _NO_ROOM, values, None, change, finding.readings)
+        if not (bounds := state.reach(manual=bool(change))):
+            # A forced tuning that could do nothing must not put off the next one.
+            problem = _record(state, finding, {}, None) if stage == "due" or finding.change else None
+            return replace(tuned, problem=problem)
+
+        file = (None if finding.change else state.unfinished_cases()) or _start_afresh(state)
+        problem = _record(state, finding, bounds, file)
+        request = replace(
+            caps,
+            purpose=PURPOSE,
+            proposers=["parameters"],
+            cases=[file],
+            bounds=bounds,
+            manual=bool(change),
+            max_calls=state.settings.max_calls if caps.max_calls is None else caps.max_calls,
+        )
         from keepgate.loop.drive import drive
 
         result = drive(folder, request, on_progress, wait)
-        pending = waiting(trace) if result.verdict == "pending" else None
-        return replace(
-            tuned,
-            verdict=result.verdict,
-            reason=result.reason,
-            values=values_of(trace.config(result.version)),
-            suggested=pending and values_of(trace.config(str(pending.version))),
-            calls=result.calls,
-            result=result,
-        )
+        after = State(folder, trace, now)
+        values, calls = values_of(after.live.config), result.calls
+        tuned = replace(tuned, verdict=result.verdict, reason=result.reason, values=values, calls=calls)
+        return replace(tuned, suggested=after.suggested(), cases=file, result=result, problem=problem)
 
 
-def _prepare(state: State, caps: Request, tuned: Tuned, force: bool) -> tuple[Tuned, Request]:
-    """Record what the tuning rests on before any call is made."""
-    settings, folder = state.settings, state.folder
-    missed = (state.today - state.last_day).days if state.last_day else 0
-    traffic = Traffic(_openers(state, PERIODS_KEPT * settings.period_days + max(missed, 0)))
-    finding = look_for_change(traffic, state.today, state.last_day, state.regime_since, settings)
-    change = finding.change or state.unanswered
-    bounds = state.reach(manual=bool(change))
-    found = recent.recent_cases(_under_live_values(state), sampled=settings.feedback == "sampled")
+def _look_for_change(state: State) -> Finding:
+    settings = state.settings
+    missed = max((state.today - state.last_day).days, 0) if state.last_day else 0
+    traffic = Traffic(state.openers(PERIODS_KEPT * settings.period_days + missed))
+    return look_for_change(traffic, state.today, state.last_day, state.regime_since, settings)
+
+
+def _record(state: State, finding: Finding, bounds: Mapping[str, Any], file: str | None) -> str | None:
+    """Record what the tuning rests on, before any call. Returns the problem if an alert was not sent."""
+    drift = [asdict(reading) for reading in finding.readings]
+    since = finding.since.isoformat() if finding.since else None
+    body = {"now": state.now.isoformat(), "drift": drift, "change": finding.change, "since": since}
+    state.trace.append("tuning", body | {"bounds": bounds, "cases": file}, version=state.live.version)
+    if not finding.change:
+        return None
+    return alert(state.project.webhook, "regime_change", finding.change, {"drift": drift}, state.folder.root)
+
+
+def _start_afresh(state: State) -> str:
+    """Write the cases to a file that stays as it is for as long as a person may take to answer."""
+    folder, columns = state.folder, state.project.columns
+    found = recent.recent_cases(state.recent_runs(), sampled=state.settings.feedback == "sampled")
     own = state.project.case_files.read(folder)
     cases = recent.cases_to_tune_on(found, own.search + own.sealed)
-    if not (file := state.unfinished_cases()):
-        file = _start_afresh(folder, cases, state.project.columns)
-    body = {
-        "now": state.now.isoformat(),
-        "forced": force,
-        "drift": [asdict(reading) for reading in finding.readings],
-        "change": finding.change,
-        "since": finding.since and finding.since.isoformat(),
-        "bounds": bounds,
-        "cases": file,
-    }
-    state.trace.append("tuning", body, version=state.live.version)
-    problem = finding.change and alert(
-        state.project.webhook, "regime_change", finding.change, {"drift": body["drift"]}, folder.root
-    )
-    counts = {"cases": len(cases), "recent_cases": len(found)}
-    tuned = replace(tuned, regime_change=change, drift=finding.readings, problem=problem, **counts)
-    calls = settings.max_calls if caps.max_calls is None else caps.max_calls
-    asked = {"purpose": PURPOSE, "proposers": ["parameters"], "cases": [file], "bounds": bounds}
-    return tuned, replace(caps, max_calls=calls, manual=bool(change), **asked)
-
-
-def _openers(state: State, days: int) -> Iterator[ObservedRun]:
-    return recent.openers(state.runs((state.today - timedelta(days - 1)).isoformat()))
-
-
-def _under_live_values(state: State) -> Iterator[ObservedRun]:
-    """Answers known from other values were picked for suiting those, and would pull back towards them."""
-    step = state.path[-1]
-    same = {
-        event.version: values_of(state.trace.config(str(event.version))) == step.values
-        for event in state.trace.events("version")
-    }
-    changed = state.on_the_clock(step.event, step.at) if step.by != "start" else None
-    for run in _openers(state, recent.PERIODS * state.settings.period_days):
-        if same.get(run.version, changed is None or datetime.fromisoformat(run.at) >= changed):
-            yield run
-
-
-def _start_afresh(folder: Folder, cases: Sequence[Case], columns: Mapping[str, str]) -> str:
-    """Write the cases to a file that stays as it is for as long as a person may take to answer."""
     rows = [{columns.get(name, name): getattr(case, name) for name in _FIELDS} for case in cases]
-    path = folder.data / f"tuning-{digest(rows)}.jsonl"
+    if (run := state.last_run) and not state.trace.get(f"pending:{run.run}"):
+        # Resumed, a run that was cut off would keep its old ranges, and its leave to release unasked.
+        body = {"verdict": "abandoned", "reason": "A new tuning took its place."}
+        state.trace.append("end", body, run=run.run, key=f"end:{run.run}")
     # A value that lost on last period's cases may win on these, so the search forgets too.
     for old in (*folder.data.glob("tuning-*.jsonl"), *folder.data.glob(f"search-{PURPOSE}.db*")):
         old.unlink()
+    path = folder.data / f"tuning-{digest(rows)}.jsonl"
     write_atomically(path, "".join(json.dumps(row) + "\n" for row in rows))
     return path.relative_to(folder.root).as_posix()
