@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from keepgate.cli.frame import Call, Output, command
-from keepgate.cli.terminal import printable
+from keepgate.wording import printable
 
 
 @command()

@@ -9,8 +9,8 @@ import click
 
 from keepgate.cli.deciding import signed
 from keepgate.cli.frame import Call, Output, command
-from keepgate.cli.terminal import as_json, one_line, printable, table
-from keepgate.wording import measure_text
+from keepgate.cli.terminal import as_json, table
+from keepgate.wording import measure_text, one_line, printable
 
 if TYPE_CHECKING:
     from keepgate.watch.watcher import Watched

@@ -128,7 +128,7 @@ def restore(folder: Folder, backup: Path, who: str, wait: float) -> Restored:
         folder.logs.mkdir(exist_ok=True)
         for record in names:
             Path(name, record).replace(folder.data / record)
-        restored = Restored(str(backup), manifest.at, names, aside and str(aside))
+        restored = Restored(str(backup), manifest.at, names, str(aside) if aside else None)
         with folder.trace() as trace:
             trace.append("restore", {"who": who, "backup": backup.name, "set_aside": aside and aside.name})
     return restored

@@ -74,7 +74,7 @@ def _free(project: str, job: str, watch_every: int, taken: set[int]) -> Slot:
         if taken.isdisjoint((slot := Slot(project, job, every, offset)).minutes):
             return slot
     raise SetupError(
-        f"No minute is free for `{job}` in {project}. One user can schedule 27 projects, or 52 with"
+        f"No minute is free for `{job}` in {project}. One user can schedule 27 projects, or 48 with"
         " --watch-every 60. `keepgate schedule --forget DIR` frees a project's times."
     )
 

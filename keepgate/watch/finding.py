@@ -12,8 +12,9 @@ from keepgate.watch.settings import WatchSettings
 from keepgate.watch.subject import Subject
 from keepgate.watch.tally import DAY, Tally, seconds_of
 
+_LEAST_OF_SHARE = 0.1
 _UNSPLIT = (
-    "The canary has no runs of the previous version beside it:"
+    "The canary has too few runs of the previous version beside it:"
     " pass `conversation` to keepgate.live, and record the version that it returns."
 )
 _BY_A_PERSON = {
@@ -40,6 +41,10 @@ class Evidence:
     def scored(self) -> bool:
         return any(check.name == "score" and check.status != "not measured" for check in self.checks)
 
+    @property
+    def settled(self) -> bool:
+        return self.scored and all(check.status != "undecided" for check in self.checks)
+
 
 @dataclass(frozen=True)
 class Finding:
@@ -50,11 +55,7 @@ class Finding:
 
 def find(tally: Tally, rules: Rules, settings: WatchSettings) -> Finding:
     subject = tally.subject
-    sample = tally.concurrent() if subject.canary else None
-    concurrent = sample is not None and len(sample.released) > 0
-    if sample is None or not concurrent:
-        sample = tally.before_and_after(settings.baseline_runs)
-    evidence = _evidence(subject, sample, concurrent, rules)
+    evidence = _fairest(tally, rules, settings)
     runs = f"{evidence.runs:,} runs against {evidence.baseline_runs:,}"
     if evidence.worse:
         notes = "; ".join(check.note for check in evidence.worse)
@@ -65,8 +66,7 @@ def find(tally: Tally, rules: Rules, settings: WatchSettings) -> Finding:
             advice = "It stays live; `keepgate revert` undoes it."
             return Finding("alert", f"{reason} {doubt} {advice}", evidence)
         return Finding("revert", reason, evidence)
-    settled = evidence.scored and all(check.status != "undecided" for check in evidence.checks)
-    if settled:
+    if evidence.settled:
         reason = f"Version {subject.version} is no worse than {subject.baseline} ({runs})."
     elif evidence.runs:
         reason = f"Version {subject.version} shows no clear regression from {subject.baseline} ({runs})."
@@ -75,10 +75,21 @@ def find(tally: Tally, rules: Rules, settings: WatchSettings) -> Finding:
             f"There are no runs of both {subject.version} and {subject.baseline} in one domain to compare."
             " `keepgate observe` takes them in, each with its `version`."
         )
-    if concurrent and (settled or evidence.runs >= settings.promote_after):
+    if evidence.concurrent and (evidence.settled or evidence.runs >= settings.promote_after):
         return Finding("promote", reason, evidence)
-    unsplit = subject.canary and not concurrent and evidence.runs
+    unsplit = subject.canary and not evidence.concurrent and evidence.runs
     return Finding("none", f"{reason} {_UNSPLIT}" if unsplit else reason, evidence)
+
+
+def _fairest(tally: Tally, rules: Rules, settings: WatchSettings) -> Evidence:
+    subject = tally.subject
+    if share := subject.canary:
+        evidence = _evidence(subject, tally.concurrent(), True, rules)
+        # A service that does not split still leaves a few runs of the old version around the changeover.
+        split = evidence.baseline_runs > _LEAST_OF_SHARE * tally.runs * (1 - share) / share
+        if split or evidence.worse or evidence.settled:
+            return evidence
+    return _evidence(subject, tally.before_and_after(settings.baseline_runs), False, rules)
 
 
 def _evidence(subject: Subject, sample: Sample, concurrent: bool, rules: Rules) -> Evidence:

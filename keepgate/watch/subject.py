@@ -26,7 +26,7 @@ class Subject:
     returned: bool
     """It has been live before, and the runs from then say nothing about now."""
     origin: Origin
-    canary: bool
+    canary: float | None
     promoted: bool
     accepted: Accepted
     held: tuple[str, ...] = ()
@@ -39,7 +39,7 @@ def subject_of(trace: Trace, live: Released) -> Subject | None:
     event, earlier = next(events), next(events, None)
     if live.lock.previous is None:
         return None
-    baseline, canary = version_of(live.lock.previous), live.lock.canary is not None
+    baseline, canary = version_of(live.lock.previous), live.lock.canary
     ours, theirs = live.config.get("params") or {}, live.lock.previous.get("params") or {}
     return Subject(
         live.version,

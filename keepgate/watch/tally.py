@@ -32,6 +32,8 @@ class Tally:
 
     def __init__(self, subject: Subject) -> None:
         self.subject = subject
+        self.runs = 0
+        """Of the live version."""
         self._rows = array("d")
         self._read = 0
         self._domains: dict[str | None, int] = {}
@@ -53,6 +55,7 @@ class Tally:
         at, released = seconds_of(run.at), run.version == self.subject.version
         if released and self.subject.returned and at < seconds_of(self.subject.since):
             return
+        self.runs += released
         first, turn = len(self._rows) // len(_COLUMNS), 0
         if run.conversation is not None:
             first, turn = self._conversations.get(run.conversation, (first, 0))

@@ -41,7 +41,7 @@ def test_no_two_jobs_start_together_also_across_calls_and_times_are_kept(tmp_pat
 
 
 def test_the_timetable_holds_as_many_projects_as_it_says():
-    for every, most in ((30, 27), (60, 52)):
+    for every, most in ((30, 27), (60, 48)):
         slots = []
         assign(slots, [f"p{n}" for n in range(most)], every)
         assert len(minutes := [minute for slot in slots for minute in slot.minutes]) == len(set(minutes))

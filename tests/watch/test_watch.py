@@ -215,7 +215,7 @@ def test_a_canary_without_scores_waits_for_its_count_or_a_person(tmp_path):
 
 def test_a_canary_that_was_never_split_is_not_left_unwatched(project):
     old, new = release(project, canary=0.1)
-    observe(project, runs(old, 400, days=-1), runs(new, 200, 0.4))
+    observe(project, runs(old, 400, days=-1), runs(old, 2), runs(new, 200, 0.4))
     watched = project.watch()
     assert watched.action == "alert" and "keepgate.live" in watched.reason
 
