@@ -11,9 +11,10 @@ import click
 from keepgate.api import Project
 from keepgate.cli import views
 from keepgate.cli.frame import EXIT_CODES, Output
-from keepgate.cli.terminal import printable, progress
+from keepgate.cli.terminal import progress
 from keepgate.errors import SetupError
 from keepgate.scaffold import copy_example
+from keepgate.wording import printable
 
 _MARK = ".keepgate-demo"
 
@@ -32,6 +33,7 @@ def show_the_loop(folder: Path) -> Output:
     with progress() as show:
         result = project.run(on_progress=show)
 
+    report = project.report()
     where = f"keepgate -C {shlex.quote(str(folder))}"
     steps = [
         f"{where} log      # every decision, and why",
@@ -39,7 +41,8 @@ def show_the_loop(folder: Path) -> Output:
         f"inspect view --log-dir {shlex.quote(str(project.folder.logs))}   # each sealed case, both ways",
         "keepgate init mine --cases FILE   # a router for your own labelled cases",
     ]
-    text = "\n".join(["", views.result_text(result), "", "Next:", *(f"  {step}" for step in steps)])
+    ending = ["Next:", *(f"  {step}" for step in steps), "", f"The report, for a browser: {report}"]
+    text = "\n".join(["", views.result_text(result), "", *ending])
     return Output(result, text, EXIT_CODES["error"] if result.verdict == "error" else 0)
 
 

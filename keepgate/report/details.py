@@ -1,0 +1,84 @@
+"""What an opened decision shows beyond its own record: its diff, and the text of its cases."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from keepgate.config.changes import diff_text
+from keepgate.errors import KeepgateError
+from keepgate.project.folder import Folder
+from keepgate.project.history import Decision
+from keepgate.records import Case
+from keepgate.secrets import redact
+from keepgate.trace import Trace
+from keepgate.wording import one_line
+
+MOST_CASES = 40
+MOST_LINES = 150
+MOST_CHARACTERS = 12_000
+_LONGEST_CASE = 300
+_LINE_KINDS = {"+": "added", "-": "removed", "@": "gap"}
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    lines: list[str]
+    whole: bool
+
+    @classmethod
+    def of(cls, text: str) -> Excerpt:
+        lines = text[:MOST_CHARACTERS].removesuffix("\n").split("\n")
+        return cls(lines[:MOST_LINES], len(text) <= MOST_CHARACTERS and len(lines) <= MOST_LINES)
+
+
+@dataclass(frozen=True)
+class ShownCase:
+    key: str
+    input: str | None = None
+    """None for a case that the project no longer has."""
+    target: str | None = None
+
+
+class Details:
+    def __init__(self, folder: Folder, trace: Trace) -> None:
+        self._folder, self._trace = folder, trace
+        self.problem: str | None = None
+        """Why the project's cases could not be read."""
+
+    def diff(self, decision: Decision) -> Excerpt | None:
+        text = decision.details.get("diff")
+        if text is None and decision.verdict == "edited":
+            try:
+                text = diff_text(*map(self._trace.config, (decision.details["base"], str(decision.version))))
+            except KeepgateError:
+                # A fresh clone knows the version before a person's edit only by name.
+                return None
+        # The first two lines name the file, which is always agent.yaml.
+        return Excerpt.of(text.split("\n", 2)[-1]) if text else None
+
+    def cases(self, keys: Sequence[str]) -> list[ShownCase]:
+        return [self._shown(key) for key in keys[:MOST_CASES]]
+
+    def _shown(self, key: str) -> ShownCase:
+        if not (case := self._by_key.get(key)):
+            return ShownCase(key)
+        # Redacted before it is cut, since half a key would no longer be recognised.
+        text, target = (one_line(redact(t), _LONGEST_CASE) for t in (case.input, " | ".join(case.targets)))
+        return ShownCase(key, text, target)
+
+    @cached_property
+    def _by_key(self) -> dict[str, Case]:
+        from keepgate.project.settings import read_settings
+
+        try:
+            rows = read_settings(self._folder.settings).case_files.read(self._folder).rows
+        except KeepgateError as error:
+            self.problem = redact(str(error))
+            return {}
+        return {case.key: case for case in rows}
+
+
+def line_kind(line: str) -> str:
+    return _LINE_KINDS.get(line[:1], "same")
