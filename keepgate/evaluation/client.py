@@ -27,8 +27,6 @@ def _environment() -> dict[str, str]:
     return os.environ | {
         "KEEPGATE_TRIAL": "1",
         "INSPECT_DISPLAY": "none",
-        # Python takes a cached module for fresh if its source has the same size and second.
-        "PYTHONDONTWRITEBYTECODE": "1",
     }
 
 

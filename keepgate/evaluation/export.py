@@ -6,7 +6,7 @@ from pathlib import Path
 
 from keepgate.config.files import write_atomically
 from keepgate.errors import SetupError
-from keepgate.evaluation.worker import enter_project
+from keepgate.evaluation.entering import enter_project
 from keepgate.targets.inspect_task import cases_of
 
 if __name__ == "__main__":

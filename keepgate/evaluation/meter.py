@@ -70,7 +70,8 @@ class Meter:
         waits = kind != "proposer"
         for number in count(1):
             try:
-                return await self._try(kind, attempt, calls)
+                # Later tries wait for a quieter moment, in case the errors mean "too many at once".
+                return await self._try(kind, attempt, calls, share=min(2 / number, 1))
             except _ProviderError as error:
                 failure = error
             if number >= failure.attempts:
@@ -115,8 +116,8 @@ class Meter:
             if isinstance(error, _ProviderError) or _ends_the_work(error):
                 raise
 
-    async def _try(self, kind: str, attempt: Attempt[T], calls: int) -> T:
-        await self._enter(kind, calls)
+    async def _try(self, kind: str, attempt: Attempt[T], calls: int, share: float = 1.0) -> T:
+        await self._enter(kind, calls, share)
         started = time.monotonic()
         try:
             async with asyncio.timeout(min(self._settings.timeout, self._ledger.seconds_left)):
@@ -136,7 +137,7 @@ class Meter:
         self._ledger.charge(kind, cost)
         return result
 
-    async def _enter(self, kind: str, calls: int) -> None:
+    async def _enter(self, kind: str, calls: int, share: float) -> None:
         async with self._line:
             while True:
                 if self._fatal:
@@ -144,7 +145,7 @@ class Meter:
                 room = self._ledger.has_room(kind, calls)
                 if (pause := self._throttle.seconds_to_wait(calls)) > 0:
                     await self._sleep(pause)
-                elif room and not self._throttle.full:
+                elif room and not self._throttle.full(share):
                     break
                 else:
                     await self._landing()

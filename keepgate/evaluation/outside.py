@@ -12,8 +12,6 @@ import uuid
 from pathlib import Path
 from typing import Any
 
-from dotenv import dotenv_values
-
 from keepgate.config.files import write_atomically
 from keepgate.project.folder import Folder
 from keepgate.secrets import holds_secret
@@ -84,7 +82,7 @@ def _mark(path: str) -> str:
 
 
 def _variables(folder: Folder) -> dict[str, str | None]:
-    given = dotenv_values(folder.root / ".env")
+    given = folder.variables()
     values = {name: os.environ.get(name) or given.get(name) for name in sorted({*given, *_ADDRESSES})}
     # A rotated key selects no other model.
     return {name: value for name, value in values.items() if value and not holds_secret(value)}

@@ -17,6 +17,7 @@ from keepgate.evaluation.messages import Answer, Question, Setup
 from keepgate.evaluation.runner import Runner
 from keepgate.evaluation.store import Store
 from keepgate.proposers import BUILT_IN, built_in
+from keepgate.records import Ask
 from keepgate.secrets import redact_all
 from keepgate.targets.loading import load_object
 from keepgate.targets.usage import metered
@@ -27,8 +28,9 @@ MOST_CANDIDATES = 500
 class Proposing:
     def __init__(self, setup: Setup, store: Store, runner: Runner, names: list[str]) -> None:
         self._setup, self._store, self._runner = setup, store, runner
-        ask = runner.ask if setup.settings.model else None
-        self._built_in = {n: built_in(n, setup.room, ask, setup.seed) for n in names if n in BUILT_IN}
+        self._built_in = {
+            n: built_in(n, setup.room, self._ask_for(n), setup.seed) for n in names if n in BUILT_IN
+        }
         self._users = {name: _load(name) for name in names if name not in BUILT_IN}
         self._asked: dict[str, asyncio.Task[Answer]] = {}
 
@@ -42,6 +44,11 @@ class Proposing:
             return await task
         found = self._store.get(key)
         return Answer(**found) if found else None
+
+    def _ask_for(self, name: str) -> Ask | None:
+        # The local model is too small to propose, and `topology` can do without one.
+        model = self._setup.settings.model
+        return None if model is None or (model.is_local and name == "topology") else self._runner.ask
 
     async def _answer(self, question: Question) -> Answer:
         answer = Answer(question.key, question.proposer, question.kept, list(question.failures))

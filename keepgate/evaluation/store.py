@@ -6,13 +6,14 @@ import json
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
 from sqlite_utils import Database
 
 from keepgate.errors import KeepgateError
+from keepgate.evaluation.messages import Spend
 
 FILE = "results.db"
 KEPT_SECONDS = 30 * 24 * 3600
@@ -37,6 +38,9 @@ class Store:
             db.table("ledgers").create({"run": str, "state": str}, pk="run", if_not_exists=True)
         self._db: sqlite3.Connection = db.conn
         self._write("DELETE FROM results WHERE at < ?", time.time() - KEPT_SECONDS)
+
+    def close(self) -> None:
+        self._db.close()
 
     def get(self, key: str) -> Any:
         return self._read("SELECT value FROM results WHERE key = ? AND at >= ?", key, self._since)
@@ -76,3 +80,10 @@ class Store:
                 f"{self._path}: results cannot be stored ({error}). Check the disk's space and the file's"
                 " permissions, then run again. If the file is damaged, delete it: its calls are paid again."
             ) from None
+
+
+def spend_so_far(folder: Path, run: str) -> Spend:
+    """For a run that is taken up again, and may end without starting a worker."""
+    with closing(Store(folder)) as store:
+        state = store.spent(run)
+    return Spend(state.get("calls", 0), state.get("usd"), state.get("seconds", 0.0))

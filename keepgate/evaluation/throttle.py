@@ -19,9 +19,8 @@ class Throttle:
         self.paused_until = self._next_turn = self._held_until = 0.0
         self._since_limited: int | None = None
 
-    @property
-    def full(self) -> bool:
-        return self.flying >= int(self._limit)
+    def full(self, share: float = 1.0) -> bool:
+        return self.flying >= max(int(share * self._limit), 1)
 
     def seconds_to_wait(self, calls: int) -> float:
         return max(self.paused_until, self._next_turn if calls else 0) - time.monotonic()

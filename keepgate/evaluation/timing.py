@@ -11,6 +11,7 @@ _FOR_THE_TAIL = 59
 """Cases within which a slow tail of 5% shows, 19 times in 20."""
 _ALARMING_SECONDS = 0.25
 """One call this far over the usual is a sign of a slow tail. So are several that add up to it."""
+_FADING = 0.98
 
 
 class Timing:
@@ -38,7 +39,7 @@ class Timing:
                 insort(self._seconds[side], taken)
         limit = 3 * self._usual("released") + self._floor
         ours, theirs = (max((seconds[side] or 0) - limit, 0) for side in ("candidate", "released"))
-        self._excess = max(self._excess + ours - theirs, 0)
+        self._excess = max(_FADING * self._excess + ours - theirs, 0)
         if self._excess < _ALARMING_SECONDS:
             return False
         self._excess, self._owed = 0, max(_FOR_THE_TAIL - self._asked, self._owed)

@@ -16,13 +16,11 @@ import signal
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 from typing import Any, BinaryIO
 from urllib.parse import unquote, urlsplit
 
-from dotenv import load_dotenv
-
 from keepgate.errors import EvaluationError, KeepgateError
+from keepgate.evaluation.entering import enter_project
 from keepgate.evaluation.evaluator import Evaluator
 from keepgate.evaluation.faults import describe
 from keepgate.evaluation.messages import LEAST_STALL, Setup
@@ -112,12 +110,6 @@ class _Redacting(io.TextIOWrapper):
     def write(self, text: str) -> int:
         super().write(redact(text))
         return len(text)
-
-
-def enter_project() -> None:
-    """Make the working directory's modules and `.env` available, as users' code expects."""
-    sys.path.insert(0, str(Path.cwd()))
-    load_dotenv(Path(".env"))
 
 
 def main() -> None:
