@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from keepgate.search.cost import Rises
 from keepgate.search.evidence import Floats
 from keepgate.search.pool import Pool
 from keepgate.search.quality import Quality, expected, slope
@@ -15,10 +16,10 @@ from keepgate.search.reserve import prospect
 
 PRICE = 0.08
 """The gain that doubling the cost has to bring. Where the cost guard asks for more, the price rises."""
-HURDLE = 0.002
+HURDLE = 0.001
 """The gain that any edit has to bring, so that the config does not fill with what does nothing."""
-UNMEASURED_RISE = 1e-4
-"""For each character, where cost is not measured."""
+CAUTION = 1.0
+"""Standard deviations that a parameter's level has to gain. Of many idle levels, one always looks good."""
 DISCOUNT = 0.9
 MODEL_ERROR = 0.15
 MOST_MOVES = 40
@@ -30,7 +31,7 @@ class Choice:
 
     pool: Pool
     quality: Quality
-    rises: Floats | None
+    rises: Rises
     varies: bool
 
     def on(self, mixtures: Sequence[Sequence[str]]) -> Floats:
@@ -42,8 +43,7 @@ class Choice:
 
     def charges(self, price: float = PRICE) -> Floats:
         """The gain that each edit has to bring."""
-        rises = self.pool.sizes(self.quality.edits) * UNMEASURED_RISE if self.rises is None else self.rises
-        return HURDLE + price * rises
+        return HURDLE + price * self.rises.cautious
 
     def toggled(self, mixture: Mixture, id: str) -> Mixture:
         """Without the edit if it is on; else with it, in place of any other of its factor."""
@@ -54,7 +54,9 @@ class Choice:
     def changes(self, mixture: Mixture, edits: Sequence[str]) -> tuple[Floats, Floats]:
         """What toggling each edit does to the score, and to the vector of edits that are on."""
         on = self.on([mixture, *(self.toggled(mixture, id) for id in edits)])
-        scores = self.quality.score(on) * self.varies
+        odds, variance = self.quality.odds(on)
+        # Doubt is held level: as a normal, the chance of a rare large help would also count as a risk.
+        scores = expected(odds, variance[0]) @ self.quality.share * self.varies
         return scores[1:] - scores[0], on[1:] - on[0]
 
     def best(self, start: Mixture, edits: Sequence[str], terms: Terms, fits: Fits) -> Standing:
@@ -69,7 +71,7 @@ class Choice:
 
     def _climb(self, mixture: Mixture, edits: Sequence[str], price: float, fits: Fits) -> Mixture:
         """One edit at a time, so that of two that fix the same cases only one gets in."""
-        charges, edits = self.charges(price), list(edits)
+        charges, edits = self.charges(price) + self._doubts(mixture), list(edits)
         if mixture and not fits(mixture):
             mixture = ()
         for _ in range(MOST_MOVES + len(edits) * (not mixture)):
@@ -84,10 +86,16 @@ class Choice:
             edits = [id for id, w in zip(edits, worth, strict=True) if w > -HURDLE or id in mixture]
         return mixture
 
+    def _doubts(self, mixture: Mixture) -> Floats:
+        levels = np.array([self.pool.entry(id).value is not None for id in self.quality.edits])
+        steepness = self.quality.slope(self.on([mixture])[0]) * self.varies
+        doubts: Floats = CAUTION * steepness * levels * np.sqrt(np.diag(self.quality.covariance))
+        return doubts
+
     def forecast(self, mixture: Mixture) -> Standing:
         on, quality = self.on([(), mixture]), self.quality
         step = on[1] - on[0]
-        rise = 0.0 if self.rises is None else float(step @ self.rises)
+        rise = float(step @ self.rises.mean) * self.rises.measured
         if not self.varies or not mixture:
             return Standing(mixture, cost_rise=rise)
         odds = quality.odds(on)

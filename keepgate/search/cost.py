@@ -1,28 +1,55 @@
-"""Each edit's effect on the cost of a case."""
+"""What each edit does to the measures that the gate guards: cost, and refusals or hallucinations."""
 
 from __future__ import annotations
+
+from dataclasses import dataclass
 
 import numpy as np
 
 from keepgate.search.evidence import Floats, Table
 
 USUAL_RISE = 0.03
-"""How far most edits are from the cost that their size predicts. A few are far off, as in Student's t."""
+"""How far most edits are from the rise that their size predicts. A few are far off, as in Student's t."""
+UNMEASURED_RISE = 1e-4
+"""What a character is taken to add to the cost, where cost is not measured."""
 
 
-def fit_cost(table: Table, sizes: Floats, live: Floats) -> Floats | None:
-    """Each edit's rise as a share of the live version's cost, or None where cost is not measured.
+@dataclass(frozen=True, slots=True)
+class Rises:
+    mean: Floats
+    spread: Floats
+    measured: bool = True
 
-    A saving counts only as far as it is clear, so that noise in costs cannot make a winner.
-    """
-    measured = np.isfinite(table.cost).astype(np.float32)
-    cost = np.nan_to_num(table.cost)
-    if not cost.any():
-        return None
-    cost = cost * measured.sum() / cost.sum()
-    rows = np.column_stack([table.on, table.on @ sizes / 1000, measured, cost]).astype(np.float32)
-    rows *= measured[:, None]
-    # Cases differ in cost far more than repeats do, so nearly all of each case's mean is taken out.
+    @property
+    def cautious(self) -> Floats:
+        """A saving counts only as far as it is clear, so that noise in costs cannot make a winner."""
+        return np.where(self.mean > 0, self.mean, np.minimum(self.mean + 2 * self.spread, 0))
+
+
+def cost_rises(table: Table, sizes: Floats, live: int) -> Rises:
+    """As shares of the live version's cost. The table's first `live` edits are the live ones."""
+    if not np.nansum(table.cost):
+        return Rises(np.maximum(sizes, 0) * UNMEASURED_RISE, np.zeros(len(sizes)), measured=False)
+    base, rises = _regress(table, table.cost / np.nanmean(table.cost), sizes)
+    unit = max(base + rises.mean[:live].sum(), 0.05)
+    return Rises(rises.mean / unit, rises.spread / unit)
+
+
+def lapse_rises(table: Table) -> Floats:
+    """The least by which each edit clearly raises the rate of refusals and hallucinations."""
+    none = np.zeros(len(table.edits))
+    if not np.nansum(table.lapse):
+        return none
+    _, rises = _regress(table, table.lapse, none)
+    return rises.mean - 3 * rises.spread
+
+
+def _regress(table: Table, values: Floats, sizes: Floats) -> tuple[float, Rises]:
+    """The value with no edit on, and each edit's effect. NaN is left out."""
+    measured = np.isfinite(values).astype(np.float32)
+    columns = [table.on, table.on @ sizes / 1000, measured, np.nan_to_num(values)]
+    rows = np.column_stack([column.astype(np.float32) for column in columns]) * measured[:, None]
+    # Cases differ far more than repeats do, so nearly all of each case's mean is taken out.
     counts = np.maximum(table.by_case(measured), 1)
     rows -= table.by_row(table.by_case(rows) * ((1 - (1 + 30 * counts) ** -0.5) / counts)[:, None])
     rows = rows[measured > 0].astype(float)
@@ -35,6 +62,5 @@ def fit_cost(table: Table, sizes: Floats, live: Floats) -> Floats | None:
         freedom = max(len(rows) - np.sum(1 - variance / doubt), 1)
         noise = max(total - 2 * mean @ shift + mean @ gram @ mean, 1e-3) / freedom
         doubt[:-2] = (mean[:-2] ** 2 + variance[:-2] + USUAL_RISE**2) / 2
-    rises = mean[:-2] + mean[-2] * sizes / 1000
-    clear: Floats = np.where(rises > 0, rises, np.minimum(rises + 2 * np.sqrt(variance[:-2]), 0))
-    return clear / max(float(mean[-1] + live @ rises), 0.05)
+    reading = np.column_stack([np.eye(len(sizes)), sizes / 1000, np.zeros(len(sizes))])
+    return float(mean[-1]), Rises(reading @ mean, np.sqrt(np.sum(reading @ covariance * reading, axis=1)))

@@ -29,6 +29,7 @@ class Observation(NamedTuple):
     case: int
     score: float
     cost: float
+    lapse: float
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,7 +42,8 @@ class Table:
     serial: Ints
     score: Floats
     cost: Floats
-    """NaN where it was not measured."""
+    lapse: Floats
+    """Like `cost`, NaN where it was not measured."""
     cases: Ints
     counts: Ints
     """How many rows each of `cases` has."""
@@ -51,6 +53,10 @@ class Table:
 
     def by_row(self, cases: NDArray[Any]) -> NDArray[Any]:
         return np.repeat(cases, self.counts, axis=0)
+
+
+def _measure(value: float | None) -> float:
+    return value if value is not None and 0 <= value < math.inf else math.nan
 
 
 class Evidence:
@@ -70,7 +76,7 @@ class Evidence:
         """The cases that this mixture was run on or is planned for."""
         return self._taken.setdefault(hash(frozenset(mixture)), set())
 
-    def add(self, trial: Trial, score: float | None, cost: float | None) -> None:
+    def add(self, trial: Trial, score: float | None, cost: float | None, lapse: float | None) -> None:
         case = self.number.get(trial.case)
         if case is None:
             return
@@ -80,8 +86,9 @@ class Evidence:
         worst = self.worst.get(case, score)
         self.varies |= worst != score
         self.worst[case] = min(worst, score)
-        spend = cost if cost is not None and 0 <= cost < math.inf else math.nan
-        self._rows.append(Observation(self.count, trial.mixture, case, score, spend))
+        self._rows.append(
+            Observation(self.count, trial.mixture, case, score, _measure(cost), _measure(lapse))
+        )
         self.trials.update(trial.mixture)
         self.count += 1
 
@@ -100,6 +107,6 @@ class Evidence:
         kept, columns = zip(*(pair for case in cases for pair in by_case[case]), strict=True)
         on = np.zeros((len(kept), len(column)), np.float32)
         on[np.repeat(np.arange(len(kept)), [len(c) for c in columns]), [n for c in columns for n in c]] = 1
-        serial, _, _, score, cost = zip(*kept, strict=True)
+        serial, _, _, score, cost, lapse = zip(*kept, strict=True)
         counts = np.array([len(by_case[case]) for case in cases])
-        return Table(list(column), on, *map(np.array, (serial, score, cost, cases)), counts)
+        return Table(list(column), on, *map(np.array, (serial, score, cost, lapse, cases)), counts)

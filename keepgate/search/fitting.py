@@ -1,6 +1,6 @@
 """Fits the model of quality by expectation propagation.
 
-    log-odds of a trial = its case's ease + the broad and narrow effects of its edits + their clashes
+    log-odds of a trial = its case's ease + the broad and narrow effects of its edits
 
 Scores and priors are not normal, so each is replaced by a normal stand-in (a "site") that is refined
 against all the others. Sites carry over from refit to refit, so two sweeps a round are enough.
@@ -15,14 +15,12 @@ import numpy as np
 
 from keepgate.search import prior
 from keepgate.search.evidence import Floats, Ints, Table
-from keepgate.search.quality import Quality, crowding, expected, softening
+from keepgate.search.quality import Quality, expected, softening
 from keepgate.search.regression import Regression, regress
 
 SWEEPS, FIRST_SWEEPS = 2, 8
 STEP = 0.6
 """Sites move only part of the way, because they all move at once."""
-CLASH_PRECISION = 3.0
-LEVEL_VARIANCE = 2.0
 MOST_EASE_VARIANCE = 25
 MOST_NARROW_VARIANCE = 8
 
@@ -44,21 +42,18 @@ def _score_sites(odds: Floats, variance: Floats, score: Floats) -> tuple[Floats,
 
 
 class Fit:
-    """The sites for one table. Columns are the edits, then crowding, then the intercept."""
+    """The sites for one table. Columns are the edits, then the intercept."""
 
     def __init__(self, table: Table, levels: Levels, cases: int, last: Fit | None) -> None:
         self.table, self.levels, self.cases = table, levels, cases
         rows, edits = table.on.shape
-        self.x = np.column_stack([table.on, crowding(table.on.sum(axis=1)), np.ones(rows, np.float32)])
+        self.x = np.column_stack([table.on, np.ones(rows, np.float32)])
         self.weight, self.reading = _score_sites(np.zeros(rows), np.full(rows, 2.0), table.score)
-        self.precision, self.shift = (
-            np.append(np.full(edits, 6.0), (CLASH_PRECISION, 0.1)),
-            np.zeros(edits + 2),
-        )
-        self.level_variance = dict.fromkeys(levels, LEVEL_VARIANCE)
-        self.own_mean, self.own_variance = np.zeros((2, len(table.cases), edits + 2), np.float32)
+        self.precision, self.shift = np.append(np.full(edits, 6.0), 0.1), np.zeros(edits + 1)
+        self.level_variance = dict.fromkeys(levels, float(prior.LEVEL_SHARES @ prior.LEVEL_VARIANCES))
+        self.own_mean, self.own_variance = np.zeros((2, len(table.cases), edits + 1), np.float32)
         shapes = last.quality.narrow.prior if last else prior.NARROW_START
-        self.own_mean[:, :-2], self.own_variance[:, :-2] = prior.on_a_new_case(shapes)
+        self.own_mean[:, :-1], self.own_variance[:, :-1] = prior.on_a_new_case(shapes)
         self.ease_variance, self.noise = 4.0, 1.0
         if last:
             self._carry_over(last)
@@ -100,7 +95,7 @@ class Fit:
         ease = self.ease_variance * pull[:, -1]
         learned = self.ease_variance * grip[:, -1].sum()
         self.ease_variance = min(float((ease @ ease + 20) / (learned + 5)), MOST_EASE_VARIANCE)
-        narrow = self._refine_narrow(pull[:, :-2], grip[:, :-2])
+        narrow = self._refine_narrow(pull[:, :-1], grip[:, :-1])
         self._refine_scores(self.reading - surprise / sureness, np.maximum(1 / sureness - noise, 1e-3))
         return self._summary(mean, covariance, ease, broad, narrow)
 
@@ -114,17 +109,15 @@ class Fit:
         return data.posterior(precision, shift)
 
     def _refine_broad(self, mean: Floats, covariance: Floats) -> prior.Broad:
-        variance, precision, shift = np.diag(covariance)[:-2], self.precision[:-2], self.shift[:-2]
-        grip, pull = np.maximum(1 / variance - precision, 0), mean[:-2] / variance - shift
+        variance, precision, shift = np.diag(covariance)[:-1], self.precision[:-1], self.shift[:-1]
+        grip, pull = np.maximum(1 / variance - precision, 0), mean[:-1] / variance - shift
         for name, (columns, values) in self.levels.items():
             grip[columns] = pull[columns] = (
                 0  # levels have a prior of their own, and say nothing of other edits
             )
-            inverse, effects = np.linalg.inv(prior.smooth(values)), mean[columns]
-            unknown = np.sum(inverse * covariance[np.ix_(columns, columns)]) / self.level_variance[name]
-            self.level_variance[name] = (effects @ inverse @ effects + LEVEL_PULL * LEVEL_VARIANCE) / (
-                len(columns) - unknown + LEVEL_PULL
-            )
+            correlation, joint = prior.smooth(values), np.linalg.inv(covariance[np.ix_(columns, columns)])
+            data = joint - np.linalg.inv(self.level_variance[name] * correlation)
+            self.level_variance[name] = prior.level_variance(correlation, data, joint @ mean[columns])
         broad = prior.broad(grip, pull)
         wanted = np.maximum(1 / broad.variance - grip, 0.3)
         precision += STEP * (wanted - precision)
@@ -132,7 +125,7 @@ class Fit:
         return broad
 
     def _refine_narrow(self, pull: Floats, grip: Floats) -> prior.Narrow:
-        mean, variance = self.own_mean[:, :-2], self.own_variance[:, :-2]
+        mean, variance = self.own_mean[:, :-1], self.own_variance[:, :-1]
         others = np.maximum(1 - grip * variance, 0.02)
         pull, grip = (pull + grip * mean) / others, grip / others
         narrow = prior.narrow(grip, pull)
@@ -167,17 +160,13 @@ class Fit:
             share=np.append(np.ones(len(ease)), self.cases - len(ease)) / self.cases,
             counts=np.append(table.counts, 0),
             base=np.append(ease, 0) + mean[-1],
-            effects=np.vstack([narrow.mean, new_mean], dtype=np.float32) + mean[:-2].astype(np.float32),
+            effects=np.vstack([narrow.mean, new_mean], dtype=np.float32) + mean[:-1].astype(np.float32),
             usual=np.vstack([usual, np.zeros(len(table.edits))], dtype=np.float32),
             base_variance=np.append(variance, self.ease_variance),
             effect_variance=np.vstack([narrow.variance, new_variance], dtype=np.float32),
-            clash=float(mean[-2]),
             noise=self.noise,
-            mean=mean[:-2],
-            covariance=covariance[:-2, :-2],
+            mean=mean[:-1],
+            covariance=covariance[:-1, :-1],
             broad=broad,
             narrow=narrow,
         )
-
-
-LEVEL_PULL = 0.5

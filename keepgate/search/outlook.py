@@ -7,9 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from keepgate.search import prior
-from keepgate.search.choice import HURDLE, Choice
+from keepgate.search.choice import HURDLE, PRICE, Choice
 from keepgate.search.evidence import Floats
-from keepgate.search.quality import crowding
 from keepgate.search.records import Mixture
 
 DRAWS = 400
@@ -46,8 +45,7 @@ _SHUFFLE = np.random.default_rng(0).permutation(DRAWS)
 def newcomer(choice: Choice, best: Mixture, random: np.random.Generator) -> Outlook:
     """The outlook of an edit that has not been tried."""
     quality, on = choice.quality, choice.on([best])[0]
-    clash = quality.clash * np.diff(crowding(on.sum() + np.arange(2)))
-    effect = _draws(quality.broad.prior, quality.narrow.prior, random) + clash
+    effect = _draws(quality.broad.prior, quality.narrow.prior, random)
     gains = quality.slope(on) * effect
     return _outlook(gains, gains - np.median(np.append(choice.charges(), HURDLE)), effect, chosen=False)
 
@@ -79,7 +77,11 @@ def outlooks(
         empty = next((np.array(change[id]) for id in ids if id in best), np.zeros(2))
         gain, charge = np.array([-empty if id in best else change[id] - empty for id in ids]).T
         gains = gain[:, None] + steepness * (effects - effects.mean(axis=1, keepdims=True))
-        worth = gains - charge[:, None]
+        worth = (
+            gains
+            - charge[:, None]
+            + PRICE * choice.rises.spread[columns, None] * random.normal(size=gains.shape)
+        )
         for n, id in enumerate(ids):
             rival = np.delete(worth, n, axis=0).max(axis=0, initial=0)
             found[id] = _outlook(gains[n], worth[n] - rival, effects[n], chosen=id in best)

@@ -15,11 +15,12 @@ from keepgate.search.records import Fits, Mixture, Trial
 
 SHARPNESS = 4
 """How strongly cases that can go either way are preferred."""
-EXPLORE = 0.15
+EXPLORE = 0.08
 """The share of trials on cases that are expected to fail: only they can show an edit that fixes them."""
-NEW_CASES = 60
+NEW_CASES = 50
 """The untried cases together count as at most this many, or no case would ever be tried twice."""
-BASELINE = 0.03
+BASELINE = 0.015
+MOST_ON = 0.9
 
 
 @dataclass(frozen=True)
@@ -37,12 +38,17 @@ class Planner:
             low[n] = taken.get(factor, 0.0)
             taken[factor] = low[n] + chances[ids[n]]
         place = {factor: n for n, factor in enumerate(taken)}
-        draws = self.random.random((count, len(taken))) * np.maximum(list(taken.values()), 1)
+        draws = self.random.random((count, len(taken))) * self._stretch(list(taken.values()))
         draws = draws[:, [place[factor] for factor in factors]]
         on = (low <= draws) & (draws < low + list(chances.values()))
         if len(ids) > 4:
             on[self.random.random(count) < BASELINE] = False
         return [self._trimmed(tuple(ids[n] for n in np.flatnonzero(row)), fits) for row in on]
+
+    @staticmethod
+    def _stretch(totals: list[float]) -> Floats:
+        """A factor of many levels is still off now and then, or its gain could not be measured."""
+        return np.array([1 if total == 1 else max(total / MOST_ON, 1) for total in totals])
 
     def _trimmed(self, mixture: Mixture, fits: Fits) -> Mixture:
         while mixture and not fits(mixture):

@@ -37,6 +37,9 @@ REACH, LIFT, SCATTER, NARROW_START = np.array(
 JITTER = 0.02
 """The variance from case to case that any edit is allowed."""
 
+LEVEL_VARIANCES = np.array([0.003, 0.04, 0.3, 1.5, 7.0])
+LEVEL_SHARES = np.array([0.35, 0.15, 0.15, 0.2, 0.15])
+
 
 def _broad_shapes() -> Floats:
     nothing = np.exp(-0.5 * (GRID / 0.02) ** 2)
@@ -128,3 +131,11 @@ def smooth(values: Floats) -> Floats:
     rank = np.argsort(np.argsort(values)) / max(len(values) - 1, 2)
     near: Floats = np.exp(-0.5 * ((rank[:, None] - rank) / 0.3) ** 2)
     return 0.3 + 0.65 * near + 0.05 * np.eye(len(values))
+
+
+def level_variance(correlation: Floats, precision: Floats, shift: Floats) -> float:
+    """How much a parameter matters, from a normal likelihood for its levels."""
+    covariances = LEVEL_VARIANCES[:, None, None] * correlation
+    widened = np.eye(len(shift)) + covariances @ precision
+    logs = 0.5 * (np.linalg.solve(widened, covariances) @ shift @ shift - np.linalg.slogdet(widened)[1])
+    return float(_normalised(_likelihoods(logs[None]) * LEVEL_SHARES)[0] @ LEVEL_VARIANCES)

@@ -25,11 +25,6 @@ def slope(odds: Floats, variance: Floats) -> Floats:
     return score * (1 - score) * softening(variance)
 
 
-def crowding(edits: Floats) -> Floats:
-    """Grows as the pairs in a mixture of so many edits do. Its coefficient is the harm of their clashes."""
-    return edits**2 / 200
-
-
 @dataclass(frozen=True, slots=True)
 class Quality:
     """Arrays by case have one row for each of `cases`, then one that stands for every other case.
@@ -50,7 +45,6 @@ class Quality:
     """By case: the average mixture that it was tried under, where its log-odds are known best."""
     base_variance: Floats
     effect_variance: Floats
-    clash: float
     noise: float
     """1 for pass/fail scores, less for graded ones."""
     mean: Floats
@@ -61,12 +55,9 @@ class Quality:
 
     def odds(self, on: Floats) -> tuple[Floats, Floats]:
         """Mean and variance by case, for one mixture or for one a row."""
-        mean = self.base + on @ self.effects.T + self.clash * crowding(on.sum(axis=-1, keepdims=True))
+        mean = self.base + on @ self.effects.T
         at_none = self.base_variance + np.einsum("ij,ij,ij->i", self.usual, self.usual, self.effect_variance)
         return mean, np.maximum(at_none + on @ (self.effect_variance * (1 - 2 * self.usual)).T, 0)
-
-    def score(self, on: Floats) -> Floats:
-        return expected(*self.odds(on)) @ self.share
 
     def slope(self, on: Floats) -> float:
         return float(slope(*self.odds(on)) @ self.share)

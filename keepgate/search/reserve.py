@@ -13,7 +13,7 @@ FEWEST_SEALED = 24
 """The guards need some cases too, however large the gain."""
 RETURNS = 0.25
 """The gain that a search finds grows about as this power of its calls."""
-LEAST_PROSPECT = 0.3
+LEAST_PROSPECT = 0.4
 
 
 def prospect(standing: Standing, terms: Terms, cases: int) -> float:

@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from keepgate.search.choice import Choice
-from keepgate.search.cost import fit_cost
+from keepgate.search.cost import cost_rises, lapse_rises
 from keepgate.search.evidence import Evidence
 from keepgate.search.fitting import Fit
 from keepgate.search.outlook import Outlook, newcomer, outlooks
@@ -26,13 +26,15 @@ FEWEST_PLACES, MOST_PLACES = 4, 90
 SURE = 0.9
 BOLDNESS = 1.3
 MOST_ON = 0.9
-MOST_RISK = 3.0
-GIVE_UP = 0.3
+MOST_RISK = 5.0
+GIVE_UP = 0.45
 """An edit is dropped when its upside is this share of a newcomer's."""
 LAST_CALL = 0.3
 """With less of the search left than this, a new edit could not prove itself."""
 SETTLED = 0.003
 ROUNDS = 36
+FEWEST_TRIALS = 6
+LEAST_ON = 0.04
 FIRST_OUTLOOK = Outlook(gain=0, spread=0, chance=0.3, upside=0.01, regret=0.01, risk=0.1)
 
 
@@ -70,10 +72,12 @@ class Search:
             rest = self._pool.in_order(self._standing.best)
             self._standing = self._choice.forecast(rest) if self._choice else Standing()
 
-    def observe(self, trial: Trial, score: float | None, cost: float | None) -> None:
-        """A score of None is no evidence."""
+    def observe(
+        self, trial: Trial, score: float | None, cost: float | None, lapse: float | None = None
+    ) -> None:
+        """A score of None is no evidence. `lapse` is 1 for a refusal or a hallucination, else 0."""
         memorised = any(self._pool.memorised(id, trial.case) for id in trial.mixture)
-        self._evidence.add(trial, None if memorised else score, cost)
+        self._evidence.add(trial, None if memorised else score, cost, lapse)
 
     def estimate(self, id: str) -> Estimate:
         return self._estimates.get(id) or Estimate(id, 0.0, 0.0, None, 0, "not tried yet")
@@ -81,7 +85,9 @@ class Search:
     def wanted(self, spent: int, left: int) -> int:
         """How many new edits to ask the proposers for now."""
         searching = left - self._reserve(spent, left)
-        if not self._evidence.count or (searching < LAST_CALL * (spent + searching) and self._pool.open):
+        if not self._evidence.count or (self._all_pass() and self._pool.entries):
+            return 0
+        if searching < LAST_CALL * (spent + searching) and self._pool.open:
             return 0
         places = self._places(spent + left)
         free = places - sum(map(self._needs_place, self._pool.open))
@@ -95,7 +101,7 @@ class Search:
         if choice := self._choice:
             scores = expected(*choice.quality.odds(choice.on([self._standing.best])[0]))
             shortfall[choice.quality.cases] = 1 - scores[:-1]
-        weights = (shortfall[failed] ** 3 + 1e-9) / [1 + self._shown[case] for case in failed.tolist()]
+        weights = (shortfall[failed] + 1e-9) / [1 + self._shown[case] for case in failed.tolist()]
         drawn = failed[np.argsort(self._random.exponential(size=len(failed)) / weights)[:count]].tolist()
         self._shown.update(drawn)
         return [self._evidence.cases[case] for case in drawn]
@@ -117,15 +123,24 @@ class Search:
         tried = [id for id in pool.open if evidence.trials[id]]
         table = evidence.table([*pool.live, *tried])
         self._fit = Fit(table, pool.levels(table.edits), len(evidence.cases), self._fit)
-        live = (np.arange(len(table.edits)) < len(pool.live)).astype(float)
-        rises = fit_cost(table, pool.sizes(table.edits), live)
+        rises = cost_rises(table, pool.sizes(table.edits), len(pool.live))
+        lapses = dict(zip(table.edits, lapse_rises(table), strict=True))
+        tolerance = max(self.terms.rules.refusal_rise, self.terms.rules.hallucination_rise)
+        barred = [id for id in tried if lapses[id] > tolerance]
+        for id in barred:
+            pool.drop(id)
         self._choice = choice = Choice(pool, self._fit.quality, rises, evidence.varies)
-        self._standing = choice.best(pool.in_order(self._standing.best), tried, self.terms, fits)
+        self._standing = choice.best(
+            pool.in_order(self._standing.best), pool.in_order(tried), self.terms, fits
+        )
         self._outlooks = outlooks(choice, self._standing.best, tried, self._random)
         self._newcomer = newcomer(choice, self._standing.best, self._random)
         for n, id in enumerate(tried, len(pool.live)):
-            self._estimates[id] = self._estimate(id, None if rises is None else float(rises[n]))
-        losers = [id for id in tried if self._lost(id)]
+            self._estimates[id] = self._estimate(id, float(rises.mean[n]) if rises.measured else None)
+        for id in barred:
+            reason = f"It raises refusals or hallucinations by {100 * lapses[id]:.0f} points or more."
+            self._estimates[id] = replace(self._estimates[id], reason=reason)
+        losers = [id for id in tried if id in barred or self._lost(id)]
         for id in losers:
             pool.drop(id)
         return replace(self._standing, dropped=tuple(self._estimates[id] for id in losers))
@@ -137,15 +152,20 @@ class Search:
             return True
         if left <= self._reserve(spent, left) and self.worth_a_look(left):
             return True
-        evidence = self._evidence
-        if not any(score < 1 for score in evidence.worst.values()):
-            return evidence.count >= min(3 * len(evidence.cases), 400)
-        regret = sum(self._outlooks[id].regret if id in self._outlooks else 1 for id in self._pool.open)
-        return dry and regret <= SETTLED + 0.03 * self._standing.gain
+        if not (dry or self._all_pass()) or any(
+            self._evidence.trials[id] < FEWEST_TRIALS for id in self._pool.open
+        ):
+            return False
+        return sum(self._outlook(id).regret for id in self._pool.open) <= SETTLED + 0.03 * self._standing.gain
 
     def worth_a_look(self, left: int) -> bool:
         """A look spends part of the error budget, so a poor prospect is left to the next run."""
         return promising(self._standing, self.terms, left)
+
+    def _all_pass(self) -> bool:
+        worst = self._evidence.worst
+        enough = self._evidence.count >= min(2 * len(self._evidence.cases), 200)
+        return enough and all(score == 1 for score in worst.values())
 
     def _reserve(self, spent: int, left: int) -> int:
         return reserve(self._standing, self.terms, spent, left)
@@ -168,14 +188,14 @@ class Search:
         active = {id: self._outlook(id) for id in self._pool.open if id not in waiting}
         if self._fixed_places == 1:
             return {id: 0.5 if self._needs_place(id) else float(id in self._standing.best) for id in active}
-        chances = {id: min(max(BOLDNESS * o.chance, 0.05), MOST_ON) for id, o in active.items()}
+        chances = {id: min(max(BOLDNESS * o.chance, LEAST_ON), MOST_ON) for id, o in active.items()}
         # Where edits can do great harm, a crowded mixture fails on every case and teaches nothing.
         risk = sum(chances[id] * o.risk for id, o in active.items() if self._needs_place(id))
         thinning = min(MOST_RISK / max(risk, 1e-9), 1)
         return {id: chance * thinning if self._needs_place(id) else chance for id, chance in chances.items()}
 
     def _lost(self, id: str) -> bool:
-        if id in self._standing.best or self._evidence.trials[id] < 6:
+        if id in self._standing.best or self._evidence.trials[id] < FEWEST_TRIALS:
             return False
         outlook = self._outlooks[id]
         if self._fixed_places and self._evidence.trials[id] >= 150:
