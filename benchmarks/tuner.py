@@ -1,6 +1,6 @@
 """The slow tuner against elfmem's hill-climber, in a simulated year. docs/tuner.md has the method.
 
-python benchmarks/tuner.py [--seeds 20] [--first-seed 0] [--only TEXT]
+python benchmarks/tuner.py [--seeds 20] [--first-seed 0] [--only RIVAL]
 """
 
 from __future__ import annotations
@@ -11,7 +11,7 @@ from collections import defaultdict
 from collections.abc import Callable
 
 import numpy as np
-from tuner_climber import SETTINGS_TRIED, climb
+from tuner_climber import SETTINGS_TRIED, STEP, climb
 from tuner_world import BOUNDS, DAYS, DEFAULTS, SCENARIOS, World
 from tuner_year import Production, Year, live_a_year
 
@@ -24,22 +24,20 @@ def climber(calls: int) -> Rival:
     return lambda world, seed: Year(*climb(world, seed, calls // SETTINGS_TRIED))
 
 
-def tuner(calls: int, share: float = 1.0, **settings: object) -> Rival:
+def tuner(calls: int, share: float = 1.0, max_move: float | None = STEP, **settings: object) -> Rival:
     chosen = TuneSettings(max_calls=calls, **settings)
-    return lambda world, seed: live_a_year(Production(world, seed, share), chosen, seed)
+    return lambda world, seed: live_a_year(Production(world, seed, share), chosen, seed, max_move)
 
 
 RIVALS: dict[str, Rival] = {
     "never moving": lambda world, seed: Year([DEFAULTS] * DAYS),
-    "climber, 72 calls a period": climber(72),
+    "climber, 72": climber(72),
     "keepgate, 72": tuner(72),
-    "keepgate, 864 once a year": tuner(864, period_days=DAYS),
-    "climber, 1,000": climber(1000),
-    "keepgate, 1,000": tuner(1000),
+    "keepgate, 864 once": tuner(864, period_days=DAYS),
     "climber, 3,000": climber(3000),
     "keepgate, 3,000": tuner(3000),
-    "keepgate, 3,000, feedback on 40%": tuner(3000, 0.4),
-    "keepgate, 3,000, feedback on 40%, sampled": tuner(3000, 0.4, feedback="sampled"),
+    "keepgate, 3,000, no max_move": tuner(3000, max_move=None),
+    "keepgate, 3,000, 40% feedback": tuner(3000, share=0.4),
 }
 
 
@@ -55,6 +53,7 @@ def measure(world: World, best: np.ndarray, year: Year) -> dict[str, float]:
         "moves": sum(before[name] != after[name] for before, after in pairs for name in BOUNDS),
         "idle": sum(before["idle"] != after["idle"] for before, after in pairs),
         "harmful": sum(path[day][day] < path[day - 1][day] for day in range(1, DAYS)),
+        "alarmed": bool(year.alarms),
     }
 
 
@@ -65,7 +64,9 @@ def main() -> None:
     parser.add_argument("--only", action="append", help="a rival's name; may be repeated")
     arguments = parser.parse_args()
     print("Points below the best fixed setting (± a standard error); moves are totals over all seeds.")
-    print("| Scenario | Tuner | Last day | Whole year | Calls a year | Moves | Of `idle` | For the worse |")
+    print(
+        "| Scenario | Tuner | Last day | Year | Calls | Moves | Of idle | For the worse | Years with alarm |"
+    )
     for scenario in SCENARIOS:
         rows = defaultdict(list)
         for seed in range(arguments.first_seed, arguments.first_seed + arguments.seeds):

@@ -17,6 +17,7 @@ from tuner_world import BOUNDS, DAYS, DEFAULTS, QUERIES_A_DAY, Queries, Setting,
 
 from keepgate.cases.identity import key_of, split_of
 from keepgate.config.changes import PARAMETER
+from keepgate.firewall.policy import Limits, Policy, Rule
 from keepgate.gate import Look, Row, Rules, fewest_cases, level_of
 from keepgate.proposers import built_in
 from keepgate.records import Case, Outcome
@@ -62,7 +63,9 @@ class Production:
         return self._queries[[self._rows[key]]]
 
 
-def live_a_year(production: Production, settings: TuneSettings, seed: int) -> Year:
+def live_a_year(
+    production: Production, settings: TuneSettings, seed: int, max_move: float | None = None
+) -> Year:
     """At a regime change, a person approves at once whatever the gate has passed, and never frees it."""
     year, traffic, setting = Year(), Traffic(), DEFAULTS
     days: list[list[ObservedRun]] = []
@@ -78,7 +81,8 @@ def live_a_year(production: Production, settings: TuneSettings, seed: int) -> Ye
             runs = days[max(day + 1 - recent.PERIODS * settings.period_days, changed) :]
             found = recent.recent_cases(itertools.chain(*runs), sampled=settings.feedback == "sampled")
             cases = recent.cases_to_tune_on(found, production.own)
-            free = [name for name in BOUNDS if unanswered or name not in answered]
+            ranges = schedule.reach(_policy(max_move), {"params": setting}, {})
+            free = {name: bounds for name, bounds in ranges.items() if unanswered or name not in answered}
             tuning = Tuning(production, cases, setting, settings.max_calls, looked)
             if (better := tuning.run(free, seed * DAYS + day)) != setting:
                 answered |= {name for name in BOUNDS if unanswered and better[name] != setting[name]}
@@ -89,6 +93,11 @@ def live_a_year(production: Production, settings: TuneSettings, seed: int) -> Ye
             traffic.add(run)
         year.path.append(setting)
     return year
+
+
+def _policy(max_move: float | None) -> Policy:
+    rules = tuple(Rule(PARAMETER, name, bounds, max_move) for name, bounds in BOUNDS.items())
+    return Policy(rules, (), Limits(), "", "")
 
 
 class Tuning:
@@ -110,9 +119,9 @@ class Tuning:
     def _left(self) -> int:
         return self._budget - self.spent
 
-    def run(self, free: list[str], seed: int) -> Setting:
+    def run(self, free: dict[str, list[float]], seed: int) -> Setting:
         search = Search(self._search, self._terms, seed=seed, concurrency=CONCURRENCY)
-        rules = [{"kind": PARAMETER, "scope": name, "bounds": BOUNDS[name]} for name in free]
+        rules = [{"kind": PARAMETER, "scope": name, "bounds": bounds} for name, bounds in free.items()]
         proposer = built_in("parameters", {"permitted": rules}, None, seed)
         best, dry = (), False
         while not search.over(self.spent, self._left, dry):

@@ -50,7 +50,7 @@ class State:
             return "frozen", "A person holds every parameter. `keepgate tune unfreeze` frees them."
         with closing(self._runs(self._reset.body["now"] if self._reset else None)) as runs:
             if lacking := schedule.warming_up((run.at for run in runs), self.today, self.settings):
-                return "warming_up", lacking
+                return "warming_up", f"{lacking} The count began at the reset." if self._reset else lacking
         if self._last_end() in ("unfinished", "abandoned", "error"):
             return "due", "The last tuning came to no verdict. `keepgate tune run` takes it up again."
         if self.next_day and self.today < self.next_day:
