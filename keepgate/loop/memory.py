@@ -30,6 +30,8 @@ class Observation:
     trial: Trial
     score: float | None
     cost: float | None
+    lapse: float | None
+    """A refusal or a hallucination."""
     output: str
     """Kept for failures, which proposers are shown."""
 
@@ -40,7 +42,7 @@ class Memory:
         text = dict.fromkeys(("id", "edit", "proposer", "rationale", "written_from", "status"), str)
         db.table("edits").create(text, pk="id", if_not_exists=True)
         planned = {"id": int, "run": str, "round": int, "mixture": str, "case_key": str, "case_digest": str}
-        observed = {"done": int, "score": float, "cost": float, "output": str}
+        observed = {"done": int, "score": float, "cost": float, "lapse": float, "output": str}
         db.table("trials").create(planned | observed, pk="id", if_not_exists=True)
         db.table("trials").create_index(["run", "round"], if_not_exists=True)
         db.table("facts").create({"name": str, "value": str}, pk="name", if_not_exists=True)
@@ -95,7 +97,9 @@ class Memory:
     def plan(self, run: str, round: int, trials: Sequence[Trial], digests: Sequence[str]) -> None:
         rows = [(run, round, " ".join(t.mixture), t.case, d) for t, d in zip(trials, digests, strict=True)]
         with self._db:
-            self._db.executemany("INSERT INTO trials VALUES (NULL, ?, ?, ?, ?, ?, 0, NULL, NULL, NULL)", rows)
+            self._db.executemany(
+                "INSERT INTO trials VALUES (NULL, ?, ?, ?, ?, ?, 0, NULL, NULL, NULL, NULL)", rows
+            )
 
     def planned(self, run: str, round: int) -> bool:
         query = "SELECT 1 FROM trials WHERE run = ? AND round = ?"
@@ -108,10 +112,12 @@ class Memory:
         }
 
     def finish(self, observations: Mapping[int, Observation], abandoned: Iterable[int]) -> None:
-        rows = [(o.score, o.cost, json.dumps(o.output), number) for number, o in observations.items()]
+        rows = [
+            (o.score, o.cost, o.lapse, json.dumps(o.output), number) for number, o in observations.items()
+        ]
         with self._db:
             self._db.executemany(
-                "UPDATE trials SET done = 1, score = ?, cost = ?, output = ? WHERE id = ?", rows
+                "UPDATE trials SET done = 1, score = ?, cost = ?, lapse = ?, output = ? WHERE id = ?", rows
             )
             self._db.executemany("UPDATE trials SET done = -1 WHERE id = ?", [(n,) for n in abandoned])
 
@@ -119,6 +125,8 @@ class Memory:
         """The latest ones, oldest first, each with the digest that its case had."""
         with self._db:
             self._db.execute("DELETE FROM trials WHERE id <= (SELECT max(id) FROM trials) - ?", (MEMORY,))
-        query = "SELECT mixture, case_key, score, cost, output, case_digest FROM trials WHERE done = 1"
-        for mixture, case, score, cost, output, digest in self._db.execute(f"{query} ORDER BY id"):
-            yield Observation(Trial(tuple(mixture.split()), case), score, cost, json.loads(output)), digest
+        columns = "mixture, case_key, case_digest, output, score, cost, lapse"
+        rows = self._db.execute(f"SELECT {columns} FROM trials WHERE done = 1 ORDER BY id")
+        for mixture, case, digest, output, score, cost, lapse in rows:
+            trial = Trial(tuple(mixture.split()), case)
+            yield Observation(trial, score, cost, lapse, json.loads(output)), digest

@@ -50,7 +50,7 @@ class Pool:
         return new
 
     def observe(self, observation: Observation) -> None:
-        self.search.observe(observation.trial, observation.score, observation.cost)
+        self.search.observe(observation.trial, observation.score, observation.cost, observation.lapse)
         self.observed += 1
         if observation.score is not None and observation.score < 1:
             self._outputs[observation.trial.case] = observation.output

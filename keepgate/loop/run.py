@@ -15,6 +15,7 @@ from keepgate.errors import KeepgateError, SetupError
 from keepgate.evaluation.client import Worker
 from keepgate.evaluation.messages import Setup, Spend
 from keepgate.evaluation.outside import generation
+from keepgate.evaluation.store import spend_so_far
 from keepgate.gate import DRY_RUN_LEVEL, level_of
 from keepgate.loop.boundary import Boundary
 from keepgate.loop.ideas import Ideas
@@ -77,6 +78,7 @@ class Run:
         if isinstance(request, Request) and request.calls_per_minute:
             rate = min(request.calls_per_minute, self.settings.calls_per_minute or math.inf)
             self.settings = self.settings.model_copy(update={"calls_per_minute": rate})
+        self.spend = spend_so_far(self.folder.data, self.id)
         self.budget, self._budget_is_default = budget_of(trace, self.event)
         version = str(self.event.version)
         self.base = Released(trace.config(version), replace(live.lock, version=version))
@@ -107,8 +109,9 @@ class Run:
         if self._worker is None or not self._worker.alive:
             if self._worker and fingerprint(self.folder, self.settings) != self._code:
                 raise KeepgateError("The project's code changed during the run. Run again to resume.")
+            waited = 0 if self._worker else time.monotonic() - self._opened
             self._worker = Worker(self.folder, self._on_spend)
-            self.wait(self._worker.submit("open", self._setup()))
+            self.wait(self._worker.submit("open", self._setup(waited)))
             self._restore_stage()
             self.wait(self._worker.submit("load", self.proposers))
         return self._worker
@@ -275,8 +278,7 @@ class Run:
         seed = self.settings.search.seed
         return int(self.id[:8], 16) if seed is None else seed * 1_000_003 + self.event.id
 
-    def _setup(self) -> Setup:
-        waited = time.monotonic() - self._opened if not self.spend.calls else 0
+    def _setup(self, waited: float) -> Setup:
         return Setup(
             root=self.folder.root,
             run=self.id,

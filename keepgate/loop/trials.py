@@ -81,4 +81,5 @@ def _observation(trial: Trial, outcome: Outcome) -> Observation:
     score = 0.0 if outcome.status == "crashed" else outcome.score
     cost = outcome.tokens if outcome.cost is None else outcome.cost
     output = (outcome.output or outcome.error or "")[:_LONGEST_OUTPUT] if score != 1 else ""
-    return Observation(trial, score, cost if cost is not None and cost >= 0 else None, output)
+    lapse = max((x for x in (outcome.refused, outcome.hallucinated) if x is not None), default=None)
+    return Observation(trial, score, cost if cost is not None and cost >= 0 else None, lapse, output)
