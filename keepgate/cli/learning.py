@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 import click
 
 from keepgate.cli.frame import Call, Output, command, group
-from keepgate.cli.terminal import one_line, printable, table
+from keepgate.cli.terminal import table
+from keepgate.wording import one_line, printable
 
 if TYPE_CHECKING:
     from keepgate.tips.records import Tip

@@ -6,7 +6,7 @@ import hashlib
 import json
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -21,6 +21,8 @@ MAX_DEPTH = 100
 _TRUTH = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 _AMOUNTS = ("cost", "tokens", "seconds", "expected_seconds")
 _YEAR_FIRST = re.compile(r"^(\d{4})[/.-](\d\d?)[/.-](\d\d?)(?!\d)")
+# With dots the day comes first everywhere. With slashes it depends on the country, so those are refused.
+_DOTTED = re.compile(r"^(\d\d?)\.(\d\d?)\.(\d{4})")
 _EPOCH = re.compile(r"\d{9,19}(\.\d*)?")
 
 
@@ -56,11 +58,11 @@ def arrival_of(record: Any, source: Source = "production") -> Arrival | Feedback
         raise RunError("the run has no `input`. Give the text that the agent was asked.")
     if not any(str(name).strip().lower() in ("output", "error") for name in record):
         raise RunError("the run has no `output`. Give the agent's answer, or `error` if it gave none.")
-    texts = {name: _text(values[name]) for name in ("input", "output", "error") if name in values}
+    texts = {name: _plain(values[name]) for name in ("input", "output", "error") if name in values}
     fields: dict[str, Any] = {
-        "key": key_of(texts["input"]),
+        "key": key_of(_text(texts["input"])),
         "output": "",
-        **scrub(texts),
+        **{name: _text(value) for name, value in scrub(texts).items()},
         **{name: _name(values[name]) for name in ("version", "domain", "conversation") if name in values},
         **{name: _amount(values[name], name) for name in _AMOUNTS if name in values},
         "messages": _messages(values.get("messages", ())),
@@ -98,6 +100,7 @@ def _parse_time(text: str) -> datetime:
         while seconds > 1e11:  # Milliseconds, microseconds or nanoseconds.
             seconds /= 1000
         return datetime.fromtimestamp(seconds, UTC)
+    text = _DOTTED.sub(r"\3-\2-\1", text)
     text = _YEAR_FIRST.sub(lambda found: f"{found[1]}-{found[2]:0>2}-{found[3]:0>2}", text)
     with suppress(ValueError):
         return datetime.fromisoformat(text.upper().removesuffix(" UTC"))
@@ -121,7 +124,7 @@ def _text(value: Any) -> str:
 
 
 def _correction(values: Mapping[str, Any]) -> str | None:
-    return None if values.get("correction", False) is False else scrub(_text(values["correction"]))
+    return None if values.get("correction", False) is False else _text(scrub(_plain(values["correction"])))
 
 
 def _name(value: Any) -> str:
@@ -140,7 +143,7 @@ def _number(value: Any) -> float:
 def _score(value: Any) -> float | None:
     if value is None:
         return None
-    if not 0 <= (score := _number(value)) <= 1:
+    if not 0 <= (score := _number(value.replace(",", ".") if isinstance(value, str) else value)) <= 1:
         raise RunError(f"`score` is {_quoted(value)}. Write a number from 0 to 1, or true or false.")
     return score
 
@@ -159,35 +162,39 @@ def _refused(value: Any) -> bool:
 
 
 def _messages(value: Any) -> tuple[Message, ...]:
-    messages = _opened(value)
+    messages = opened(value)
     if not isinstance(messages, list | tuple) or not all(
         isinstance(m, Mapping) and "role" in m for m in messages
     ):
         raise RunError("`messages` must be a list of objects that each have a `role`, in OpenAI's chat form.")
     messages = _plain(messages)
     # JSON inside a string hides field names and escapes from the scrubber, so it is opened first.
-    nested = []
-    for message in messages:
-        calls = message.get("tool_calls")
-        functions = (
-            [call.get("function") for call in calls if isinstance(call, dict)]
-            if isinstance(calls, list)
-            else []
-        )
-        places = [(function, "arguments") for function in functions if isinstance(function, dict)]
-        nested += [*places, (message, "content")] if message["role"] == "tool" else places
-    for holder, name in nested:
-        if isinstance(text := holder.get(name), str) and (opened := _opened(text)) is not text:
-            opened = _plain(opened)
-            if (clean := scrub(opened)) != opened:
-                holder[name] = json.dumps(clean, ensure_ascii=False)
+    for holder, name in (place for message in messages for place in _json_places(message)):
+        inner = opened(holder.get(name))
+        if inner is not holder.get(name) and (clean := scrub(inner)) != inner:
+            holder[name] = json.dumps(clean, ensure_ascii=False)
     return tuple(scrub(messages)) if messages else ()
 
 
-def _opened(value: Any) -> Any:
+def _json_places(message: Message) -> Iterator[tuple[dict[str, Any], str]]:
+    yield from ((function, "arguments") for _, function in calls_in(message))
+    if message["role"] in ("tool", "function"):
+        yield message, "content"
+
+
+def calls_in(message: Message) -> Iterator[tuple[str, dict[str, Any]]]:
+    """The id and the function of each tool call, in today's form or an older one."""
+    calls = message.get("tool_calls") or [message.get("function_call")]
+    for call in calls if isinstance(calls, list) else ():
+        if isinstance(call, dict) and isinstance(function := call.get("function", call), dict):
+            yield str(call.get("id")), function
+
+
+def opened(value: Any) -> Any:
+    """The object or list that a string holds as JSON. Anything else, or too deep, stays as it is."""
     if isinstance(value, str) and value.lstrip().startswith(("{", "[")):
         with suppress(ValueError, RecursionError):
-            return json.loads(value)
+            return _plain(json.loads(value))
     return value
 
 

@@ -100,18 +100,18 @@ def _values(line: int, text: str) -> Iterator[tuple[int, Any]]:
 
 def _rows(lines: Iterator[_Line], name: str) -> Iterator[tuple[int, Any]]:
     texts = (_decoded(number, line, name) for number, line in lines)
-    above, separator, names = _header(texts, name)
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
-    reader = csv.reader(texts, delimiter=separator, strict=True)
+    above, separator, names = _header(texts, name)
+    reader = csv.reader(texts, delimiter=separator, skipinitialspace=True, strict=True)
     try:
-        for cells in reader:
-            if (len(cells) < len(names) and any(cells)) or any(cells[len(names) :]):
+        for cells in (cells for cells in reader if "".join(cells).strip()):
+            if len(cells) < len(names) or any(cells[len(names) :]):
                 problem = f"the header has {len(names)} columns and this row has {len(cells)}."
                 yield (
                     above + reader.line_num,
                     RunError(f"{problem} Put text with separators in double quotes."),
                 )
-            elif any(cell.strip() for cell in cells) and cells[: len(names)] != names:
+            elif cells[: len(names)] != names:
                 yield above + reader.line_num, dict(zip(names, cells, strict=False))
     except csv.Error as error:
         yield (
@@ -122,8 +122,10 @@ def _rows(lines: Iterator[_Line], name: str) -> Iterator[tuple[int, Any]]:
 
 def _header(texts: Iterator[str], name: str) -> tuple[int, str, list[str]]:
     for number, text in zip(range(1, _HEADER_WITHIN), texts, strict=False):
+        if "\r" in text.rstrip():
+            raise SetupError(f"{name}:{number}: the lines end in a bare CR. Save the file as CSV UTF-8.")
         for separator in ",;\t|":
-            names = next(csv.reader(text.splitlines()[:1], delimiter=separator), [])
+            names = next(csv.reader([text], delimiter=separator, skipinitialspace=True), [])
             if {"input", "output"} <= {cell.strip().lower() for cell in names}:
                 while not names[-1].strip():
                     names.pop()

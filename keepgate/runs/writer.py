@@ -26,6 +26,7 @@ class Writer:
 
     def __init__(self, root: Path) -> None:
         self._root = root
+        self._thread: threading.Thread | None
         self._reset()
         if hasattr(os, "register_at_fork"):
             os.register_at_fork(after_in_child=self._reset)
@@ -49,7 +50,7 @@ class Writer:
         self._lock = threading.Lock()
         self._waiting: list[Pending] = []
         self._dropped = 0
-        self._thread: threading.Thread | None = None
+        self._thread = None
 
     def _drain(self) -> None:
         time.sleep(_GATHER_SECONDS)

@@ -34,7 +34,7 @@ def recoveries(steps: Sequence[Step], task: str, succeeded: bool) -> list[tuple[
                 f"{said}, and nothing mended it. Check its arguments first, and do not repeat a failed call."
             )
             finding = Finding("recovery", f"unmended {tool}", advice, gist=error, tool=tool)
-        found.append((Fault(tool, error, mend and mend.advice), finding))
+        found.append((Fault(tool, error, mend.advice if mend else None), finding))
     return found
 
 

@@ -22,8 +22,9 @@ MOST_CHARACTERS = 3000
 _LONGEST_TIP = 1000
 _TASK_READ = 2000
 """Characters from each end of a task: a request stands before or after what is pasted with it."""
-_ALIKE = 0.2
+_ALIKE = 0.25
 _COVERED = 0.4
+"""A tip is relevant if its words and the task's have that cosine, or the task holds this share of them."""
 _ANY_DOMAIN = ("", "general", ALWAYS)
 
 
@@ -61,7 +62,8 @@ class _Index:
             )
             for stem in stems:
                 holders[stem].append(place)
-            sizes.append(max(len(stems), 1))
+            # Without a trigger, about half of the words are advice, which no task would hold.
+            sizes.append(max(len(stems) / (1 if tip.get("trigger") else 2), 1))
             domains.append(self._domains.setdefault(domain, len(self._domains)))
         self._holders = {stem: np.array(places) for stem, places in holders.items()}
         self._sizes, self._domain_of = np.array(sizes), np.array(domains)

@@ -22,7 +22,7 @@ PROPOSER = "tips"
 _ORDER = ("live", "trial", "draft", "outdone", "rolled_back", "denied", "removed", "retired")
 _STATUS_AFTER: dict[str, Status] = {"carried": "trial", "rolled_back": "rolled_back", "released": "removed"}
 _REASONS = {
-    "trial": "Under trial: the next run goes on with it.",
+    "trial": "It is being screened, or waits for the gate.",
     "removed": "It was live, and has been taken out.",
 }
 
@@ -150,7 +150,8 @@ def live_entries(config: Config, drafts: Sequence[Draft]) -> dict[str, dict[str,
     ids = {
         (draft.domain or "", draft.text): draft.id for draft in sorted(drafts, key=lambda d: bool(d.offered))
     }
-    listed, found = config.get("tips"), {}
+    listed = config.get("tips")
+    found: dict[str, dict[str, Any]] = {}
     for entry in listed if isinstance(listed, list) else ():
         if isinstance(entry, dict) and "text" in entry:
             content = (str(entry.get("domain") or ""), str(entry["text"]))
@@ -186,10 +187,13 @@ def _turn(draft: Draft) -> tuple[int, float]:
 
 
 def _accounts(trace: Trace) -> Iterator[_Account]:
+    end = next((event for event in trace.events("end") if event.body.get("purpose") == "run"), None)
     for event in trace.events("decision", verdicts=["kept", "rolled_back", "released"]):
         edits = [event.body["edit"]] if "edit" in event.body else event.body.get("edits", ())
-        yield from (_Account(event, str(event.verdict), edit) for edit in edits if edit["scope"] == "tips")
-    if end := next((event for event in trace.events("end") if event.body.get("purpose") == "run"), None):
+        under_way = event.verdict == "kept" and event.id > (end.id if end else 0)
+        verdict = "carried" if under_way else str(event.verdict)
+        yield from (_Account(event, verdict, edit) for edit in edits if edit["scope"] == "tips")
+    if end:
         yield from (_Account(end, "carried", edit) for edit in end.body["carried"] if edit["scope"] == "tips")
 
 

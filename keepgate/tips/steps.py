@@ -5,10 +5,10 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+from keepgate.runs.fields import calls_in, opened
 from keepgate.runs.records import Message, ObservedRun
 from keepgate.tips.quoting import defused
 
@@ -92,17 +92,14 @@ def general_error(text: str, arguments: dict[str, Any]) -> str:
 
 
 def _calls(message: Message) -> Iterator[tuple[str, str, dict[str, Any]]]:
-    calls = message.get("tool_calls") or [message.get("function_call")]
-    for call in calls if isinstance(calls, list) else ():
-        function = call.get("function", call) if isinstance(call, dict) else None
-        if isinstance(function, dict) and function.get("name"):
-            given = _json(function.get("arguments", function.get("args")) or {})
-            arguments = given if isinstance(given, dict) else {"input": given}
-            yield str(call.get("id")), str(function["name"]), arguments
+    for id, function in calls_in(message):
+        if function.get("name"):
+            given = opened(function.get("arguments", function.get("args")) or {})
+            yield id, str(function["name"]), given if isinstance(given, dict) else {"input": given}
 
 
 def _problem(message: Message, result: str) -> str | None:
-    if isinstance(body := _json(result), dict):
+    if isinstance(body := opened(result), dict):
         status = str(body.get("status", body.get("status_code"))).lower()
         detail = body.get("error") or body.get("errors")
         # A lookup may well report that a payment has the status "failed".
@@ -114,10 +111,3 @@ def _problem(message: Message, result: str) -> str | None:
     if flagged or (isinstance(body, str) and _FAILED.match(body[:200])):
         return result or "an error"
     return None
-
-
-def _json(value: Any) -> Any:
-    if isinstance(value, str) and value.lstrip().startswith(("{", "[")):
-        with suppress(ValueError, RecursionError):
-            return json.loads(value)
-    return value

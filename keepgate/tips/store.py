@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import astuple, dataclass, fields
+from typing import Any
 
 from keepgate.config.values import digest
 from keepgate.project.folder import Folder
@@ -112,7 +113,7 @@ class TipStore(RunStore):
             " FROM drafts LEFT JOIN findings ON tip = id WHERE merged_into IS NULL"
             " GROUP BY id HAVING count(number) OR offered ORDER BY drafts.rowid"
         )
-        return [Draft(*(*row[:-3], Saving(*row[-3:]))) for row in rows]
+        return [Draft(*_packed(row, 3, Saving)) for row in rows]
 
     def sources(self) -> dict[str, list[str]]:
         query = "SELECT tip, json_group_array(id) FROM findings JOIN runs USING (number) GROUP BY tip"
@@ -140,9 +141,9 @@ class TipStore(RunStore):
 
     def answered(self) -> list[str]:
         """The drafts that warn of an error which some run of their domain has mended."""
-        mended = "SELECT DISTINCT domain, tool, faults.error FROM faults JOIN runs USING (number) WHERE fix NOT NULL"
+        mended = "SELECT DISTINCT domain, tool, faults.error FROM faults JOIN runs USING (number)"
         query = (
-            f"SELECT id FROM drafts JOIN ({mended}) AS mended"
+            f"SELECT id FROM drafts JOIN ({mended} WHERE fix NOT NULL) AS mended"
             " ON drafts.domain IS mended.domain AND drafts.tool = mended.tool AND gist = error"
         )
         return [id for (id,) in self.db.execute(query)]
@@ -180,7 +181,12 @@ class TipStore(RunStore):
             " WHERE ?1 IS NULL OR grade = ?1 ORDER BY number DESC",
             [grade],
         )
-        return (GradedRun(*(*row[:-1], tuple(row[-1].split()))) for row in rows)
+        return (GradedRun(*_packed(row, 1, lambda names: tuple(names.split()))) for row in rows)
+
+
+def _packed(row: Sequence[Any], columns: int, pack: Callable[..., Any]) -> list[Any]:
+    """The row, with its last columns as one value."""
+    return [*row[:-columns], pack(*row[-columns:])]
 
 
 def tip_id(*parts: object) -> str:
