@@ -33,7 +33,7 @@ def points(fraction: float | None) -> str:
 
 
 def rise_text(fraction: float | None) -> str:
-    return NOT_MEASURED if fraction is None else f"{fraction:+.0%}"
+    return NOT_MEASURED if fraction is None else f"{fraction:+z.0%}"
 
 
 def gain_text(evidence: Mapping[str, Any]) -> str:

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+from collections import ChainMap
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
 
 from keepgate.config.changes import diff_text
 from keepgate.errors import KeepgateError
 from keepgate.project.folder import Folder
 from keepgate.project.history import Decision
+from keepgate.project.settings import read_settings
 from keepgate.records import Case
 from keepgate.secrets import redact
 from keepgate.trace import Trace
@@ -44,6 +45,7 @@ class ShownCase:
 class Details:
     def __init__(self, folder: Folder, trace: Trace) -> None:
         self._folder, self._trace = folder, trace
+        self._cases: dict[tuple[str, ...], dict[str, Case]] = {}
         self.problem: str | None = None
         """Why the project's cases could not be read."""
 
@@ -58,26 +60,31 @@ class Details:
         # The first two lines name the file, which is always agent.yaml.
         return Excerpt.of(text.split("\n", 2)[-1]) if text else None
 
-    def cases(self, keys: Sequence[str]) -> list[ShownCase]:
-        return [self._shown(key) for key in keys[:MOST_CASES]]
+    def cases(self, decision: Decision, keys: Sequence[str]) -> list[ShownCase]:
+        # A tuning is judged on files of its own, made from recent traffic.
+        run = self._trace.get(f"run:{decision.run}")
+        own = tuple(run.body["request"]["cases"] or ()) if run else ()
+        found = ChainMap(self._read(()), self._read(own))
+        return [_shown(key, found.get(key)) for key in keys[:MOST_CASES]]
 
-    def _shown(self, key: str) -> ShownCase:
-        if not (case := self._by_key.get(key)):
-            return ShownCase(key)
-        # Redacted before it is cut, since half a key would no longer be recognised.
-        text, target = (one_line(redact(t), _LONGEST_CASE) for t in (case.input, " | ".join(case.targets)))
-        return ShownCase(key, text, target)
+    def _read(self, names: tuple[str, ...]) -> dict[str, Case]:
+        """The cases in these files, or in the project's if none is named."""
+        if names not in self._cases:
+            try:
+                files = read_settings(self._folder.settings).case_files
+                rows = replace(files, names=names or files.names).read(self._folder).rows
+            except KeepgateError as error:
+                rows, self.problem = (), self.problem if names else redact(str(error))
+            self._cases[names] = {case.key: case for case in rows}
+        return self._cases[names]
 
-    @cached_property
-    def _by_key(self) -> dict[str, Case]:
-        from keepgate.project.settings import read_settings
 
-        try:
-            rows = read_settings(self._folder.settings).case_files.read(self._folder).rows
-        except KeepgateError as error:
-            self.problem = redact(str(error))
-            return {}
-        return {case.key: case for case in rows}
+def _shown(key: str, case: Case | None) -> ShownCase:
+    if case is None:
+        return ShownCase(key)
+    # Redacted before it is cut, since half a secret would no longer be recognised.
+    text, target = (one_line(redact(t), _LONGEST_CASE) for t in (case.input, " | ".join(case.targets)))
+    return ShownCase(key, text, target)
 
 
 def line_kind(line: str) -> str:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
-from keepgate.report.history import History, lineage
+from keepgate.report.history import History
 from keepgate.report.scales import Span, believed
 from keepgate.trace import Trace
 
@@ -45,10 +45,9 @@ def effects(trace: Trace, history: History) -> dict[str, list[Effect]]:
 
 def _accounts(trace: Trace, history: History) -> Iterator[tuple[int, str, dict[str, Any], int | None]]:
     released, reverted, undecided, dropped = FATES
-    standing = {step.decision.id for step in lineage(history.steps) if step.decision}
     for made in (step.decision for step in history.steps if step.decision):
         for account in made.details.get("edits", ()):
-            yield made.id, released if made.id in standing else reverted, account, made.id
+            yield made.id, released if made.id in history.standing else reverted, account, made.id
     for made in history.screened.newest:
         yield made.id, undecided if made.verdict == "kept" else dropped, made.details["edit"], made.id
     # An edit that an older run left open may have been settled by a decision that is not listed.

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 
 from keepgate.project.history import Decision, decision
@@ -51,6 +52,11 @@ class History:
     screened: Listing
     rules: list[Rule]
 
+    @cached_property
+    def standing(self) -> set[int]:
+        """The decisions that the live version rests on."""
+        return {step.decision.id for step in lineage(self.steps) if step.decision}
+
 
 def read_history(trace: Trace, counts: Mapping[str, int], pending: Decision | None) -> History:
     steps = [_step(trace, event) for event in islice(trace.events("version"), MOST_VERSIONS)]
@@ -71,14 +77,16 @@ def read_history(trace: Trace, counts: Mapping[str, int], pending: Decision | No
     )
 
 
-def lineage(steps: Iterable[Step]) -> Iterator[Step]:
-    """The steps that the live version was built by, without those that a revert undid."""
-    wanted = None
+def lineage(steps: Sequence[Step]) -> Iterator[Step]:
+    """The steps that the live version was built by, without those that were undone."""
+    oldest = {step.version: step for step in steps}
+    wanted = steps[0].version if steps else None
     for step in steps:
-        if wanted in (None, step.version):
-            wanted = step.version if step.how == "reverted" else step.previous
-            if step.how != "reverted":
-                yield step
+        # Checking out an old agent.yaml goes back just as a revert does.
+        back = step.how == "reverted" or (step.how != "released" and step is not oldest[step.version])
+        if step.version == wanted and not back:
+            wanted = step.previous
+            yield step
 
 
 def _step(trace: Trace, event: Event) -> Step:
