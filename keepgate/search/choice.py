@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from keepgate.search.cost import Rises
-from keepgate.search.evidence import Floats
+from keepgate.search.evidence import Floats, Ints
 from keepgate.search.pool import Pool
 from keepgate.search.quality import Quality, expected, slope
 from keepgate.search.records import Fits, Mixture, Standing, Terms
@@ -34,8 +35,17 @@ class Choice:
     rises: Rises
     varies: bool
 
+    @cached_property
+    def column(self) -> dict[str, int]:
+        return {id: n for n, id in enumerate(self.quality.edits)}
+
+    @cached_property
+    def _factors(self) -> Ints:
+        return np.unique([self.pool.entry(id).factor for id in self.quality.edits], return_inverse=True)[1]
+
     def on(self, mixtures: Sequence[Sequence[str]]) -> Floats:
-        column = {id: n for n, id in enumerate(self.quality.edits)}
+        """One row for each mixture on top of the live version."""
+        column = self.column
         on = np.zeros((len(mixtures), len(column)), np.float32)
         for row, mixture in zip(on, mixtures, strict=True):
             row[[column[id] for id in self.pool.with_live(mixture) if id in column]] = 1
@@ -53,11 +63,15 @@ class Choice:
 
     def changes(self, mixture: Mixture, edits: Sequence[str]) -> tuple[Floats, Floats]:
         """What toggling each edit does to the score, and to the vector of edits that are on."""
-        on = self.on([mixture, *(self.toggled(mixture, id) for id in edits)])
+        live, on = self.on([(), mixture])
+        columns = np.array([self.column[id] for id in edits], int)
+        factor = self._factors[columns, None] == self._factors
+        itself = columns[:, None] == np.arange(len(on))
+        steps = np.where(factor, np.where(on[columns, None], live, itself) - on, 0)
         odds, variance = self.quality.odds(on)
         # Doubt is held level: as a normal, the chance of a rare large help would also count as a risk.
-        scores = expected(odds, variance[0]) @ self.quality.share * self.varies
-        return scores[1:] - scores[0], on[1:] - on[0]
+        change = expected(odds + steps @ self.quality.effects.T, variance) - expected(odds, variance)
+        return change @ self.quality.share * self.varies, steps
 
     def best(self, start: Mixture, edits: Sequence[str], terms: Terms, fits: Fits) -> Standing:
         """Of the mixtures that are best at rising prices, the one whose look promises most."""

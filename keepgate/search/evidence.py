@@ -6,6 +6,8 @@ import math
 from collections import Counter, deque
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain, islice, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,14 +27,14 @@ MOST_A_CASE = 64
 
 class Observation(NamedTuple):
     serial: int
-    mixture: Mixture
+    edits: Ints
     case: int
     score: float
     cost: float
     lapse: float
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Table:
     """One row a trial. A case's rows are together, and so are cases with equally many rows."""
 
@@ -48,8 +50,19 @@ class Table:
     counts: Ints
     """How many rows each of `cases` has."""
 
+    @cached_property
+    def runs(self) -> list[tuple[slice, slice, int]]:
+        """For each number of rows that some cases have: their rows, the cases, and that number."""
+        edges = np.flatnonzero(np.diff(self.counts, prepend=0, append=0)).tolist()
+        starts = [0, *np.cumsum(self.counts).tolist()]
+        return [(slice(starts[a], starts[b]), slice(a, b), int(self.counts[a])) for a, b in pairwise(edges)]
+
     def by_case(self, rows: Floats) -> Floats:
-        return np.add.reduceat(rows, np.cumsum(self.counts) - self.counts)
+        """Sums. Several times faster than `np.add.reduceat` on wide rows."""
+        blocks = (
+            rows[at].reshape(len(self.cases[cases]), size, *rows.shape[1:]) for at, cases, size in self.runs
+        )
+        return np.concatenate([block.sum(axis=1) for block in blocks])
 
     def by_row(self, cases: NDArray[Any]) -> NDArray[Any]:
         return np.repeat(cases, self.counts, axis=0)
@@ -70,6 +83,8 @@ class Evidence:
         self.varies = False
         """Whether any case has had two different scores."""
         self._rows: deque[Observation] = deque(maxlen=MEMORY)
+        self._edit_number: dict[str, int] = {}
+        self._latest: dict[str, int] = {}
         self._taken: dict[int, set[int]] = {}
 
     def taken(self, mixture: Mixture) -> set[int]:
@@ -86,27 +101,31 @@ class Evidence:
         worst = self.worst.get(case, score)
         self.varies |= worst != score
         self.worst[case] = min(worst, score)
-        self._rows.append(
-            Observation(self.count, trial.mixture, case, score, _measure(cost), _measure(lapse))
-        )
+        edits = self._numbers(trial.mixture)
+        self._latest.update(dict.fromkeys(trial.mixture, self.count))
+        self._rows.append(Observation(self.count, edits, case, score, _measure(cost), _measure(lapse)))
         self.trials.update(trial.mixture)
         self.count += 1
 
     def table(self, first: Sequence[str]) -> Table:
         """The latest trials, with a column for each edit of `first` and then for the others in them."""
-        column = {edit: n for n, edit in enumerate(first)}
-        by_case: dict[int, list[tuple[Observation, list[int]]]] = {}
+        recent = sorted(self._latest, key=self._latest.__getitem__, reverse=True)
         most = max(MOST_EDITS, 2 * len(first))
-        for row in reversed(self._rows):
-            if len(column) > most:
-                break
-            rows = by_case.setdefault(row.case, [])
-            if len(rows) < MOST_A_CASE:
-                rows.append((row, [column.setdefault(edit, len(column)) for edit in row.mixture]))
-        cases = sorted(by_case, key=lambda case: len(by_case[case]))
-        kept, columns = zip(*(pair for case in cases for pair in by_case[case]), strict=True)
-        on = np.zeros((len(kept), len(column)), np.float32)
-        on[np.repeat(np.arange(len(kept)), [len(c) for c in columns]), [n for c in columns for n in c]] = 1
-        serial, _, _, score, cost, lapse = zip(*kept, strict=True)
-        counts = np.array([len(by_case[case]) for case in cases])
-        return Table(list(column), on, *map(np.array, (serial, score, cost, lapse, cases)), counts)
+        forgotten = max(self._latest[recent[most]] if len(recent) > most else -1, self.count - MEMORY - 1)
+        forgotten = min(forgotten, self.count - 2)
+        edits = list(dict.fromkeys([*first, *(id for id in recent if self._latest[id] > forgotten)]))
+        by_case: dict[int, list[Observation]] = {}
+        for row in islice(reversed(self._rows), self.count - 1 - forgotten):
+            by_case.setdefault(row.case, []).append(row)
+        groups = sorted((rows[:MOST_A_CASE] for rows in by_case.values()), key=len)
+        serial, mixtures, _, score, cost, lapse = zip(*chain.from_iterable(groups), strict=True)
+        numbers = self._numbers(edits)
+        column = np.zeros(len(self._edit_number), int)
+        column[numbers] = np.arange(len(edits))
+        on = np.zeros((len(serial), len(edits)), np.float32)
+        on[np.repeat(np.arange(len(on)), list(map(len, mixtures))), column[np.concatenate(mixtures)]] = 1
+        cases, counts = [rows[0].case for rows in groups], list(map(len, groups))
+        return Table(edits, on, *map(np.array, (serial, score, cost, lapse, cases, counts)))
+
+    def _numbers(self, edits: Sequence[str]) -> Ints:
+        return np.array([self._edit_number.setdefault(id, len(self._edit_number)) for id in edits], np.intp)

@@ -86,7 +86,7 @@ class Fit:
         self.own_variance[:, -1] = self.ease_variance
         response = self.reading - np.einsum("ij,ij->i", self.x, table.by_row(self.own_mean))
         noise = self.noise / self.weight
-        data = regress(self.x, response, noise, table.counts, self.own_variance)
+        data = regress(table, self.x, response, noise, self.own_variance)
         broad = self._refine_broad(*self._posterior(data))
         mean, covariance = self._posterior(data)
         sureness, surprise = data.surprises(mean, covariance)
@@ -152,6 +152,7 @@ class Fit:
     ) -> Quality:
         table, weight = self.table, (self.weight / self.noise).astype(np.float32)
         variance = 1 / (table.by_case(weight) + 1 / self.ease_variance)
+        # A case is known best under the average mixture that it was tried with.
         usual = table.by_case(table.on * weight[:, None]) * variance[:, None]
         new_mean, new_variance = prior.on_a_new_case(narrow.beliefs)
         return Quality(
@@ -161,9 +162,10 @@ class Fit:
             counts=np.append(table.counts, 0),
             base=np.append(ease, 0) + mean[-1],
             effects=np.vstack([narrow.mean, new_mean], dtype=np.float32) + mean[:-1].astype(np.float32),
-            usual=np.vstack([usual, np.zeros(len(table.edits))], dtype=np.float32),
-            base_variance=np.append(variance, self.ease_variance),
-            effect_variance=np.vstack([narrow.variance, new_variance], dtype=np.float32),
+            base_variance=np.append(
+                variance + np.sum(usual**2 * narrow.variance, axis=1), self.ease_variance
+            ),
+            effect_variance=np.vstack([narrow.variance * (1 - 2 * usual), new_variance], dtype=np.float32),
             noise=self.noise,
             mean=mean[:-1],
             covariance=covariance[:-1, :-1],

@@ -54,7 +54,6 @@ def outlooks(
     choice: Choice, best: Mixture, edits: list[str], random: np.random.Generator
 ) -> dict[str, Outlook]:
     quality, pool = choice.quality, choice.pool
-    column = {id: n for n, id in enumerate(quality.edits)}
     steepness, charges = quality.slope(choice.on([best])[0]), choice.charges()
     factors: dict[str, list[str]] = {}
     for id in edits:
@@ -63,7 +62,7 @@ def outlooks(
     change = dict(zip(edits, zip(changes, steps @ charges, strict=True), strict=True))
     found = {}
     for ids in factors.values():
-        columns = [column[id] for id in ids]
+        columns = [choice.column[id] for id in ids]
         if pool.entries[ids[0]].value is None:
             effects = np.array(
                 [_draws(quality.broad.beliefs[n], quality.narrow.beliefs[n], random) for n in columns]

@@ -41,10 +41,9 @@ class Quality:
     """By case: log-odds with no edit on."""
     effects: Floats
     """By case and edit: broad and narrow effect together."""
-    usual: Floats
-    """By case: the average mixture that it was tried under, where its log-odds are known best."""
     base_variance: Floats
     effect_variance: Floats
+    """What each edit adds to that. Negative where the case was mostly tried with the edit on."""
     noise: float
     """1 for pass/fail scores, less for graded ones."""
     mean: Floats
@@ -56,8 +55,7 @@ class Quality:
     def odds(self, on: Floats) -> tuple[Floats, Floats]:
         """Mean and variance by case, for one mixture or for one a row."""
         mean = self.base + on @ self.effects.T
-        at_none = self.base_variance + np.einsum("ij,ij,ij->i", self.usual, self.usual, self.effect_variance)
-        return mean, np.maximum(at_none + on @ (self.effect_variance * (1 - 2 * self.usual)).T, 0)
+        return mean, np.maximum(self.base_variance + on @ self.effect_variance.T, 0)
 
     def slope(self, on: Floats) -> float:
         return float(slope(*self.odds(on)) @ self.share)

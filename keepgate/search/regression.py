@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 
-from keepgate.search.evidence import Floats, Ints
+from keepgate.search.evidence import Floats, Table
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,25 +33,21 @@ class Regression:
         return np.maximum(self.diagonal - shared, 1e-6), self.response - self.x @ mean.astype(np.float32)
 
 
-def regress(x: Floats, response: Floats, noise: Floats, counts: Ints, own: Floats) -> Regression:
-    """`counts` gives each case's number of rows, and `own` the variances of its own coefficients.
+def regress(table: Table, x: Floats, response: Floats, noise: Floats, own: Floats) -> Regression:
+    """`own` has one row a case: the variances of its own coefficients.
 
     K has one block a case, and blocks of one size are inverted together. Products over all rows are
     most of a refit's time, so they are in single precision.
     """
     solved, solved_response, diagonal = np.empty_like(x), np.empty(len(x)), np.empty(len(x))
-    start = 0
-    for low, high in pairwise(np.flatnonzero(np.diff(counts, prepend=0, append=0))):
-        size = counts[low]
-        rows, ends = slice(start, start + size * (high - low)), np.arange(size)
-        blocks = x[rows].reshape(high - low, size, -1)
-        covariance = (blocks * own[low:high, None]) @ blocks.transpose(0, 2, 1)
+    for rows, cases, size in table.runs:
+        blocks, ends = x[rows].reshape(-1, size, x.shape[1]), np.arange(size)
+        covariance = (blocks * own[cases, None]) @ blocks.transpose(0, 2, 1)
         covariance[:, ends, ends] += noise[rows].reshape(-1, size)
         inverse = np.linalg.inv(covariance)
         solved[rows] = (inverse @ blocks).reshape(-1, x.shape[1])
         solved_response[rows] = (inverse @ response[rows].reshape(-1, size, 1)).ravel()
         diagonal[rows] = inverse[:, ends, ends].ravel()
-        start = rows.stop
     precision = (x.T @ solved).astype(float)
     shift = (response.astype(np.float32) @ solved).astype(float)
     return Regression(solved, solved_response, diagonal, (precision + precision.T) / 2, shift)
