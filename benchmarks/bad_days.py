@@ -29,6 +29,8 @@ SEARCH = ("begin", "propose", "evaluate", "firewall_check", "apply", "keep", "ro
 NODES = (*SEARCH, "confirm", "approve", "release")
 OUTAGES = (Answer(status=503), Answer(status=500), Answer(status=429), Answer(hang_up=True))
 PATIENCE, CASES = 6, 40
+LOOP = asyncio.Runner()
+"""One for all, as in the worker: LangChain keeps its HTTP clients between calls."""
 
 
 def fresh(root):
@@ -88,7 +90,7 @@ def outages(root, draw, runs):
 
     total, extra = Counter(), []
     for _ in range(runs):
-        for counts, calls in asyncio.run(eight()):
+        for counts, calls in LOOP.run(eight()):
             total.update(counts)
             extra.append(calls)
     return {**total, "extra calls, mean": sum(extra) / len(extra), "extra calls, most": max(extra)}
@@ -112,7 +114,7 @@ def limited(folder, refusal, admitted=8, seconds=0.5, cases=400):
             began = time.monotonic()
             return await worker.screen(cases), time.monotonic() - began
 
-        outcomes, taken = asyncio.run(work())
+        outcomes, taken = LOOP.run(work())
     lost, refused = sum(o.status != "ok" for o in outcomes), len(endpoint.requests) - cases - 1
     return {
         "places in use": round((cases - lost) * seconds / taken, 1),

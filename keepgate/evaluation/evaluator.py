@@ -83,14 +83,13 @@ class Evaluator:
 
     async def compare(self, comparison: Comparison) -> dict[str, Any]:
         """The gate's judgement as plain data, with the name of its log."""
-        if self._warming:
-            await asyncio.to_thread(self._warming.join)
+        inspect_eval = await asyncio.to_thread(importlib.import_module, _INSPECT)
         settings = self._setup.settings
         most = -(-settings.calls_at_once // len(comparison.sides))
         overlap = Overlap(most)
         pairing = Pairing(self._runner, comparison, settings.gate, overlap)
         # An applier's system is switched once for all the cases in flight, so it gets many.
-        log = await importlib.import_module(_INSPECT).evaluate(
+        log = await inspect_eval.evaluate(
             pairing, comparison, self._folder.logs, lambda: most if self._stage else overlap.cases()
         )
         cut_short = pairing.fault if not pairing.look.decided else None

@@ -61,6 +61,10 @@ def advice(error: BaseException) -> str:
     return f"{advice if _out_of_quota(cause) else _ADVICE[status]} ({status}: {describe(cause)})"
 
 
+def status_of(error: BaseException) -> int | None:
+    return next((status for cause in _causes(error) if (status := _status(cause))), None)
+
+
 def hung(error: BaseException) -> bool:
     """Whether the caller stopped waiting, so that the provider may still be at work."""
     names = (kind.__name__ for cause in _causes(error) for kind in type(cause).__mro__)
@@ -68,7 +72,7 @@ def hung(error: BaseException) -> bool:
 
 
 def rate_limited(error: BaseException) -> bool:
-    return any(_status(cause) == 429 for cause in _causes(error))
+    return status_of(error) == 429
 
 
 def describe(error: BaseException) -> str:

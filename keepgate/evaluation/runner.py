@@ -21,7 +21,7 @@ from keepgate.models import chat_model, price_of
 from keepgate.records import Case, Config, Outcome, Reply
 from keepgate.scoring import load_scorer, measure
 from keepgate.secrets import redact, redact_all
-from keepgate.targets.loading import load_target
+from keepgate.targets.loading import Target, load_target
 from keepgate.targets.usage import observed, usage_of
 
 _LONGEST_OUTPUT = 20_000
@@ -33,15 +33,15 @@ class Runner:
         self._settings = settings = setup.settings
         self._ledger, self._stage = ledger, stage
         self.meter = Meter(ledger, settings)
-        # A case keeps its place until it is scored and stored, so that few are ever in flight.
-        self.places = asyncio.Semaphore(settings.calls_at_once)
         model = settings.model
         if model and settings.target in ("chat", "router") and price_of(model.name, 1, 1, model) is None:
             ledger.require_price(f"The price of {model.name}")
-        self._target = load_target(settings.target, model, settings.router, setup.root)
+        self._target, at_once = _target_of(setup)
+        # A case keeps its place until it is scored and stored, so that few are ever in flight.
+        self.places = asyncio.Semaphore(at_once)
         self.scorer = load_scorer(settings.scorer, self.ask if model else None, settings.timeout)
         self.results = Results(setup, store, self.scorer.sees_case)
-        self._chat: Any = None
+        self._chat: asyncio.Task[Any] | None = None
         ledger.calls_a_case = self.calls_a_case
 
     @property
@@ -82,10 +82,12 @@ class Runner:
             raise SetupError("A judge or proposer needs a model. Set `model` in keepgate.yaml.")
         if price_of(settings.name, 1, 1, settings) is None:
             self._ledger.require_price(f"The price of {settings.name}")
-        self._chat = self._chat or chat_model(settings)
+        # On a thread: the imports, or a local model's start, would stall every call in flight.
+        self._chat = self._chat or asyncio.create_task(asyncio.to_thread(chat_model, settings))
+        chat = await asyncio.shield(self._chat)
 
         async def attempt() -> tuple[str, float | None]:
-            message = await self._chat.ainvoke(redact_all([dict(m) for m in messages]))
+            message = await chat.ainvoke(redact_all([dict(m) for m in messages]))
             used = message.usage_metadata
             cost = used and price_of(settings.name, used["input_tokens"], used["output_tokens"], settings)
             return str(message.text), cost
@@ -165,6 +167,20 @@ class Runner:
 
 class _CrashError(Exception):
     pass
+
+
+def _target_of(setup: Setup) -> tuple[Target, int]:
+    """The target, and how many calls it takes at once."""
+    settings = setup.settings
+    if not settings.dask:
+        return load_target(
+            settings.target, settings.model, settings.router, setup.root
+        ), settings.calls_at_once
+    from keepgate.evaluation.cluster import Cluster
+
+    cluster = Cluster(setup)
+    # A longer queue on Dask would be taken for hung calls.
+    return cluster, min(settings.calls_at_once, 2 * cluster.threads)
 
 
 def _mean(outcomes: Sequence[Outcome]) -> Outcome:

@@ -23,12 +23,14 @@ from keepgate.errors import EvaluationError, KeepgateError
 from keepgate.evaluation.entering import enter_project
 from keepgate.evaluation.evaluator import Evaluator
 from keepgate.evaluation.faults import describe
+from keepgate.evaluation.hosting import Host, Hosting
 from keepgate.evaluation.messages import LEAST_STALL, Setup
-from keepgate.secrets import redact
+from keepgate.models.settings import ModelSettings
+from keepgate.secrets import learn_secrets, redact
 
 _HEARTBEAT = 0.25
 _MOST_THREADS = 4096
-_SETTING_UP = ("open", "load")
+_SETTING_UP = ("open", "load", "host")
 """These may block for long, to download a model or build an index."""
 
 
@@ -83,6 +85,10 @@ class Server:
         try:
             if method == "open":
                 self._open(*arguments)
+            elif method == "host":
+                self._start_hosting(*arguments)
+            elif method == "answer":
+                result = await self._host.answer(*arguments)
             else:
                 result = await getattr(self._evaluator, method)(*arguments)
         except KeepgateError as error:
@@ -94,16 +100,24 @@ class Server:
         self._send(number, result)
 
     def _open(self, setup: Setup) -> None:
-        if model := setup.settings.model:
-            # Under names that `redact` knows for secrets, whatever the user has called them.
-            os.environ["KEEPGATE_MODEL_KEY"] = os.environ.get(model.api_key_env or "", "")
-            os.environ["KEEPGATE_MODEL_PASSWORD"] = unquote(urlsplit(model.base_url or "").password or "")
+        _learn_keys(setup.settings.model)
         self._evaluator, self._timeout = Evaluator(setup), setup.settings.timeout
+
+    def _start_hosting(self, hosting: Hosting) -> None:
+        _learn_keys(hosting.settings.model)
+        self._host = Host(hosting)
 
     def _send(self, number: int | None, result: Any) -> None:
         spend = self._evaluator.ledger.spend() if self._evaluator else None
         self._replies.write(pickle.dumps((number, result, spend)))
         self._replies.flush()
+
+
+def _learn_keys(model: ModelSettings | None) -> None:
+    """Under names that pass for a secret's, whatever the user has called them."""
+    if model:
+        password = unquote(urlsplit(model.base_url or "").password or "")
+        learn_secrets({"KEY": os.environ.get(model.api_key_env or ""), "PASSWORD": password})
 
 
 class _Redacting(io.TextIOWrapper):
