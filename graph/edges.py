@@ -5,7 +5,9 @@ from typing import Literal
 from keepgate.graph.state import State
 
 
-async def after_begin(state: State) -> Literal["new", "waiting"]:
+async def after_begin(state: State) -> Literal["new", "waiting", "released"]:
+    if state["verdict"] == "released":
+        return "released"
     return "waiting" if state["verdict"] == "pending" else "new"
 
 

@@ -24,7 +24,7 @@ from keepgate.nodes.rollback import rollback
 NODES = (begin, propose, firewall_check, apply, evaluate, keep, rollback, confirm, approve, release, finish)
 
 GATES = (
-    ("begin", edges.after_begin, {"new": "propose", "waiting": "approve"}),
+    ("begin", edges.after_begin, {"new": "propose", "waiting": "approve", "released": "release"}),
     ("propose", edges.after_propose, {"proposed": "firewall-check", "search over": "confirm"}),
     ("firewall-check", edges.after_firewall, {"allowed": "apply", "denied": "propose"}),
     ("apply", edges.after_apply, {"screen": "evaluate", "given": "confirm"}),

@@ -14,6 +14,8 @@ def begin(state: State, run: Run) -> Update:
     start = State(run=run.id, round=last.body["round"] if last else 0, searching=True, errors=0, calls=0)
     start |= State(working=run.base.config, kept=[], best=[], losers=[], proposals=[], asked=[])
     start |= State(token=None, first_token=None, verdict="", reason="", decision=None)
+    if (release := run.trace.last("decision", verdicts=["released"])) and release.run == run.id:
+        return {**start, "working": run.trace.config(str(release.version)), **as_update(release)}
     if pending := run.trace.get(f"pending:{run.id}"):
         kept = [edit["id"] for edit in pending.body["edits"]]
         working = run.trace.config(str(pending.version))

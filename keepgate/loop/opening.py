@@ -30,6 +30,8 @@ def open_run(
     if not isinstance(request.candidate, dict | None):
         raise SetupError("A candidate must be a mapping of the keys of agent.yaml to replace.")
     inputs = read_inputs(folder, request.cases)
+    if request.candidate is None and (earlier := _cut_off_after_release(trace, request, released.version)):
+        return earlier, inputs
     if request.candidate is None and (earlier := _unfinished(trace, request)):
         theirs = _inputs_of(folder, earlier) if earlier.body["request"]["cases"] != request.cases else inputs
         if theirs and (earlier.version, earlier.body["seals"]) == (released.version, theirs.seals):
@@ -73,6 +75,14 @@ def _inputs_of(folder: Folder, run: Event) -> Inputs | None:
         return read_inputs(folder, run.body["request"]["cases"])
     except SetupError:
         return None
+
+
+def _cut_off_after_release(trace: Trace, request: Request, version: str) -> Event | None:
+    release = trace.last("decision", verdicts=["released"])
+    if release is None or release.version != version or trace.get(f"end:{release.run}"):
+        return None
+    run = trace.get(f"run:{release.run}")
+    return run if run and run.body["request"]["purpose"] == request.purpose else None
 
 
 def _unfinished(trace: Trace, request: Request) -> Event | None:

@@ -94,7 +94,7 @@ class Pool:
             elif member.status == "dropped" and member.edit.value is not None:
                 # Nothing proposes a parameter's level twice, and it may suit the new version.
                 statuses[id] = "open"
-        self._mark(statuses | dict.fromkeys(mixture, "live"), version)
+        self._mark(statuses | {id: "live" for id in mixture if id in self.members}, version)
 
     def _mark(self, statuses: Mapping[str, str], version: str | None = None) -> None:
         self.memory.mark(statuses, version)
