@@ -9,7 +9,7 @@ from keepgate.errors import SetupError
 from keepgate.project.folder import Folder
 from keepgate.report.scales import Span, believed
 from keepgate.secrets import redact
-from keepgate.tips.records import Tip
+from keepgate.tips.records import Effect, Tip
 from keepgate.tips.standing import list_tips
 
 MOST_TIPS = 100
@@ -29,8 +29,9 @@ def read_advice(folder: Folder) -> Advice:
     except SetupError as error:
         # The past is most wanted when something is broken, and only this section needs sound settings.
         return Advice(problem=redact(str(error)))
-    shown = [
-        (replace(tip, text=redact(tip.text)), tip.effect and believed(tip.effect.gain, tip.effect.spread))
-        for tip in tips[:MOST_TIPS]
-    ]
+    shown = [(replace(tip, text=redact(tip.text)), _span(tip.effect)) for tip in tips[:MOST_TIPS]]
     return Advice(shown, Counter(tip.status for tip in tips))
+
+
+def _span(effect: Effect | None) -> Span | None:
+    return believed(effect.gain, effect.spread) if effect else None

@@ -53,10 +53,11 @@ class Details:
         text = decision.details.get("diff")
         if text is None and decision.verdict == "edited":
             try:
-                text = diff_text(*map(self._trace.config, (decision.details["base"], str(decision.version))))
+                before = self._trace.config(decision.details["base"])
             except KeepgateError:
                 # A fresh clone knows the version before a person's edit only by name.
                 return None
+            text = diff_text(before, self._trace.config(str(decision.version)))
         # The first two lines name the file, which is always agent.yaml.
         return Excerpt.of(text.split("\n", 2)[-1]) if text else None
 

@@ -33,14 +33,16 @@ class Effect:
 
 
 def effects(trace: Trace, history: History) -> dict[str, list[Effect]]:
-    """The newest edits of each fate, the largest gain first. An edit without trials has only a prior."""
+    """The newest edits of each fate, largest effect first. An edit without trials has only a prior."""
     fates: dict[str, list[Effect]] = {fate: [] for fate in FATES}
     seen = set()
     for _, fate, account, decision in sorted(_accounts(trace, history), key=lambda found: -found[0]):
         if account["id"] not in seen and account["trials"] and len(fates[fate]) < MOST_A_FATE:
             fates[fate].append(Effect.of(account, decision))
         seen.add(account["id"])
-    return {fate: sorted(found, key=lambda e: -e.gain.estimate) for fate, found in fates.items() if found}
+    return {
+        fate: sorted(found, key=lambda e: -abs(e.gain.estimate)) for fate, found in fates.items() if found
+    }
 
 
 def _accounts(trace: Trace, history: History) -> Iterator[tuple[int, str, dict[str, Any], int | None]]:

@@ -40,7 +40,7 @@ _LONGEST_TEXT = 2000
 def render(folder: Folder, trace: Trace, status: Status) -> str:
     history = read_history(trace, status.decisions, status.pending)
     origin = next(lineage(history.steps), None)
-    first = [status.pending, history.steps[0].decision, origin and origin.decision]
+    first = [status.pending, history.steps[0].decision, origin.decision if origin else None]
     decisions = _by_importance(history, first)
     hashes = dict.fromkeys(decision.policy_hash for decision in decisions if decision.policy_hash)
     policies = {name: Excerpt.of(trace.policy(name)) for name in islice(hashes, MOST_POLICIES)}

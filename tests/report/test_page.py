@@ -1,7 +1,8 @@
 import json
 import random
 import re
-from dataclasses import replace
+import shutil
+from dataclasses import asdict, replace
 
 import pytest
 from support import projects
@@ -11,6 +12,9 @@ from support.pages import SECRET, opened, section, written
 from keepgate import Project
 from keepgate.cases.identity import key_of
 from keepgate.errors import SetupError
+from keepgate.gate import Look, Row, Rules
+from keepgate.project.versions import amend
+from keepgate.records import Outcome
 from keepgate.report import history, page
 from keepgate.report.history import Step, lineage
 from keepgate.report.scales import Axis, Span
@@ -128,6 +132,44 @@ def test_a_persons_edit_shows_its_diff_and_no_gain(project):
     assert "A person edited" in live
     assert "- depth: 3 + depth: 8" in live
     assert "Gain" not in live
+
+
+@pytest.mark.parametrize(("edited", "why"), [(False, "Pulled from another copy"), (True, "A person edited")])
+def test_a_clone_without_the_trace(project, edited, why):
+    shutil.rmtree(project.folder.data)
+    if edited:
+        project.folder.agent.write_text("system_prompt: Another.\n")
+    assert why in section(written(project), "versions")
+
+
+def test_a_look_that_compared_nothing_shows_its_failed_calls_and_no_gain(project):
+    look = Look(100, 0.03, Rules())
+    for case in [case for case in project.cases() if case.split == "sealed"][:5]:
+        look.add(Row(case, Outcome("outage"), Outcome("ok", 1.0)))
+    judgement = look.judgement()
+    with project.folder.trace() as trace:
+        body = trace.numbered(release_of(project).id).body | {"evidence": asdict(judgement), "edits": []}
+        number = trace.append("decision", body, verdict=judgement.verdict).id
+    shown = opened(written(project), number)
+    assert "Failed calls candidate outage 5" in shown
+    assert "points" not in shown
+
+
+def test_a_canary_and_its_promotion(project):
+    with project.folder.trace() as trace:
+        amend(project.folder, trace, lambda lock: replace(lock, canary=0.1))
+    assert "serves 10% of conversations" in section(written(project), "live")
+    promotion = project.promote(who="cy")
+    assert "Canary" not in section(text := written(project), "live")
+    assert "Decided by cy" in opened(text, promotion.id)
+
+
+def test_a_parameter_that_is_no_number_is_listed_without_a_chart(project):
+    for params in ("{depth: 3, mode: fast}", "{depth: 4.5, mode: slow}"):
+        project.folder.agent.write_text(f"system_prompt: Sort.\nparams: {params}\n")
+        text = written(project)
+    assert 'depth 3 → 4.5, mode "fast" → "slow"' in section(text, "parameters")
+    assert re.findall(r'aria-label="From (\S+) to (\S+)\.', text) == [("3", "4.5")]
 
 
 def test_tips_parameters_and_production(busy):
