@@ -1,19 +1,11 @@
 """The graph under a real `langgraph dev`, which refuses blocking calls and lets anyone edit state."""
 
-import os
 import shutil
-import signal
-import socket
-import subprocess
-import sys
-import time
-from contextlib import suppress
 from pathlib import Path
 
-import httpx
 import pytest
-from langgraph_sdk import get_sync_client
 from support.projects import PROMPT, adding, make
+from support.studio import dev_server
 
 from keepgate import Project
 
@@ -22,37 +14,8 @@ from keepgate import Project
 def studio(tmp_path):
     make(tmp_path, ideas=["skill -30"])
     shutil.copy(Path(__file__).parents[2] / "langgraph.json", tmp_path)
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    command = [
-        Path(sys.executable).with_name("langgraph"),
-        "dev",
-        "--no-browser",
-        "--no-reload",
-        "--port",
-        str(port),
-    ]
-    quiet = {
-        "LANGGRAPH_CLI_NO_ANALYTICS": "1",
-        "LANGGRAPH_NO_VERSION_CHECK": "true",
-        "LANGSMITH_TRACING": "false",
-    }
-    with (tmp_path / "server.log").open("w") as log:
-        server = subprocess.Popen(
-            command, cwd=tmp_path, env=os.environ | quiet, stdout=log, stderr=log, start_new_session=True
-        )
-    try:
-        for _ in range(600):
-            assert server.poll() is None, (tmp_path / "server.log").read_text()[-2000:]
-            with suppress(httpx.TransportError):
-                if httpx.get(f"http://127.0.0.1:{port}/ok").is_success:
-                    break
-            time.sleep(0.2)
-        yield get_sync_client(url=f"http://127.0.0.1:{port}")
-    finally:
-        with suppress(ProcessLookupError):
-            os.killpg(server.pid, signal.SIGKILL)
-        server.wait()
+    with dev_server(tmp_path) as client:
+        yield client
 
 
 def test_studio_runs_the_graph_and_edited_state_releases_nothing(studio, tmp_path):

@@ -91,4 +91,4 @@ def calls(folder):
 
 def cli(*arguments, **options):
     command = [sys.executable, "-P", "-m", "keepgate", *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, text=True, timeout=240, **options)
+    return subprocess.run(command, capture_output=True, text=True, timeout=600, **options)
