@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import asyncio
 import importlib
-import threading
 from collections.abc import Sequence
 from dataclasses import asdict
 from functools import cached_property
@@ -35,7 +34,6 @@ class Evaluator:
         self._store = Store(self._folder.data, _REMOTE_KEPT_SECONDS if unseen else KEPT_SECONDS)
         self.ledger = Ledger(setup, self._store)
         self._stage = Stage(settings.applier, setup) if settings.applier else None
-        self._warming: threading.Thread | None = None
 
     @cached_property
     def _runner(self) -> Runner:
@@ -71,7 +69,6 @@ class Evaluator:
         finally:
             for task in tasks:
                 task.cancel()
-        self._warm_up()
         return outcomes
 
     async def ask(self, questions: Sequence[Question]) -> None:
@@ -83,6 +80,7 @@ class Evaluator:
 
     async def compare(self, comparison: Comparison) -> dict[str, Any]:
         """The gate's judgement as plain data, with the name of its log."""
+        # Not earlier, beside the search: openai's client crashes on a half-imported httpx.
         inspect_eval = await asyncio.to_thread(importlib.import_module, _INSPECT)
         settings = self._setup.settings
         most = -(-settings.calls_at_once // len(comparison.sides))
@@ -112,9 +110,3 @@ class Evaluator:
     async def install(self, released: Config) -> None:
         if self._stage:
             await self._stage.install(released)
-
-    def _warm_up(self) -> None:
-        """Import inspect_ai, which takes seconds, while the search waits for a slow target."""
-        if self._warming is None and self.ledger.slow:
-            self._warming = threading.Thread(target=importlib.import_module, args=[_INSPECT], daemon=True)
-            self._warming.start()

@@ -41,7 +41,8 @@ class Runner:
         self.places = asyncio.Semaphore(at_once)
         self.scorer = load_scorer(settings.scorer, self.ask if model else None, settings.timeout)
         self.results = Results(setup, store, self.scorer.sees_case)
-        self._chat: asyncio.Task[Any] | None = None
+        # Now, since its imports would stall the calls in flight and pass for their latency.
+        self._chat: Any = chat_model(model) if model and self.scorer.calls else None
         ledger.calls_a_case = self.calls_a_case
 
     @property
@@ -82,12 +83,10 @@ class Runner:
             raise SetupError("A judge or proposer needs a model. Set `model` in keepgate.yaml.")
         if price_of(settings.name, 1, 1, settings) is None:
             self._ledger.require_price(f"The price of {settings.name}")
-        # On a thread: the imports, or a local model's start, would stall every call in flight.
-        self._chat = self._chat or asyncio.create_task(asyncio.to_thread(chat_model, settings))
-        chat = await asyncio.shield(self._chat)
+        self._chat = self._chat or chat_model(settings)
 
         async def attempt() -> tuple[str, float | None]:
-            message = await chat.ainvoke(redact_all([dict(m) for m in messages]))
+            message = await self._chat.ainvoke(redact_all([dict(m) for m in messages]))
             used = message.usage_metadata
             cost = used and price_of(settings.name, used["input_tokens"], used["output_tokens"], settings)
             return str(message.text), cost

@@ -71,8 +71,8 @@ def damage(folder):
         "decisions twice": sum(count - 1 for count in told.values()),
         "broken chains": int(not project.verify().ok),
         "workers left": len(survivors(folder)),
-        "calls not counted": max(len(calls) - sum(end.body["calls"] for end in ends), 0),
-        "runs over the cap": sum(end.body["calls"] > CAP for end in ends),
+        "calls not counted": max(len(calls) - sum(end.body.get("calls", 0) for end in ends), 0),
+        "runs over the cap": sum(end.body.get("calls", 0) > CAP for end in ends),
     }, len(calls) - len(set(calls))
 
 
