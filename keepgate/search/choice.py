@@ -21,7 +21,8 @@ HURDLE = 0.001
 """The gain that any edit has to bring, so that the config does not fill with what does nothing."""
 CAUTION = 1.0
 """Standard deviations that a parameter's level has to gain. Of many idle levels, one always looks good."""
-DISCOUNT = 0.9
+CURSE = 0.15
+"""The best of many edits looks better than it is: so many standard deviations, times the log of their number."""
 MODEL_ERROR = 0.15
 MOST_MOVES = 40
 
@@ -114,10 +115,9 @@ class Choice:
             return Standing(mixture, cost_rise=rise)
         odds = quality.odds(on)
         change, slopes = np.diff(expected(*odds), axis=0)[0], slope(*odds) @ quality.share
-        gain = DISCOUNT * float(change @ quality.share)
-        spread = np.hypot(slopes.mean() * np.sqrt(step @ quality.covariance @ step), MODEL_ERROR * gain)
-        disagreement = max(change**2 @ quality.share + quality.noise * slopes.sum() * AGREE, abs(gain))
-        return Standing(mixture, gain, float(spread), rise, min(float(disagreement), 1.0))
-
-
-AGREE = 0.8
+        doubt = float(slopes.mean() * np.sqrt(step @ quality.covariance @ step))
+        gain = float(change @ quality.share)
+        gain -= min(CURSE * np.log(len(step)) * doubt, max(gain, 0))
+        spread = np.hypot(doubt, MODEL_ERROR * gain)
+        disagreement = max(change**2 @ quality.share + quality.scatter * slopes.sum(), abs(gain))
+        return Standing(mixture, float(gain), float(spread), rise, min(float(disagreement), 1.0))

@@ -21,6 +21,7 @@ from keepgate.search.regression import Regression, regress
 SWEEPS, FIRST_SWEEPS = 2, 8
 STEP = 0.6
 """Sites move only part of the way, because they all move at once."""
+LEAST_NOISE = 0.25
 MOST_EASE_VARIANCE = 25
 MOST_NARROW_VARIANCE = 8
 
@@ -57,7 +58,8 @@ class Fit:
         self.ease_variance, self.noise = 4.0, 1.0
         if last:
             self._carry_over(last)
-        for _ in range(SWEEPS if last and rows < 2 * len(last.x) else FIRST_SWEEPS):
+        few = last and rows < 2 * len(last.x)
+        for _ in range((SWEEPS + (rows < 500)) if few else FIRST_SWEEPS):
             self.quality: Quality = self._sweep()
 
     def _carry_over(self, last: Fit) -> None:
@@ -141,11 +143,11 @@ class Fit:
         blend = self.weight + 0.8 * (weight - self.weight)
         self.reading = (0.2 * self.weight * self.reading + 0.8 * weight * reading) / blend
         self.weight = blend
-        # A score between 0 and 1 varies less than a coin with its mean does, by score * (1 - score).
-        unexplained = (score - expected(odds, variance)) ** 2 @ (
-            self.noise / (self.noise + weight * variance)
-        ) + 0.5
-        self.noise = max(float(unexplained / (unexplained + score @ (1 - score))), 0.1)
+        chance = expected(odds, variance)
+        # Fixed answers and graded scores scatter less than coins do, so each of them tells more.
+        self.noise = float(
+            np.clip(np.sum((score - chance) ** 2) / (chance @ (1 - chance) + 1e-9), LEAST_NOISE, 1)
+        )
 
     def _summary(
         self, mean: Floats, covariance: Floats, ease: Floats, broad: prior.Broad, narrow: prior.Narrow
@@ -166,7 +168,7 @@ class Fit:
                 variance + np.sum(usual**2 * narrow.variance, axis=1), self.ease_variance
             ),
             effect_variance=np.vstack([narrow.variance * (1 - 2 * usual), new_variance], dtype=np.float32),
-            noise=self.noise,
+            scatter=self.noise,
             mean=mean[:-1],
             covariance=covariance[:-1, :-1],
             broad=broad,

@@ -19,7 +19,8 @@ EXPLORE = 0.08
 """The share of trials on cases that are expected to fail: only they can show an edit that fixes them."""
 NEW_CASES = 50
 """The untried cases together count as at most this many, or no case would ever be tried twice."""
-BASELINE = 0.015
+BASELINE = 0.02
+"""The share of trials on the live version alone, which anchor the forecast."""
 MOST_ON = 0.9
 
 
@@ -41,8 +42,7 @@ class Planner:
         draws = self.random.random((count, len(taken))) * self._stretch(list(taken.values()))
         draws = draws[:, [place[factor] for factor in factors]]
         on = (low <= draws) & (draws < low + list(chances.values()))
-        if len(ids) > 4:
-            on[self.random.random(count) < BASELINE] = False
+        on[self.random.random(count) < BASELINE] = False
         return [self._trimmed(tuple(ids[n] for n in np.flatnonzero(row)), fits) for row in on]
 
     @staticmethod
@@ -60,11 +60,17 @@ class Planner:
         """One for each mixture that has a case left, sorted so that prompts that begin alike run together."""
         cases, weights = self._weights(mixtures, choice)
         orders = np.argsort(self.random.exponential(size=weights.shape) / weights)
-        trials = [
-            self._first_free(m, cases[order].tolist(), fits)
-            for m, order in zip(mixtures, orders, strict=True)
-        ]
-        return sorted(filter(None, trials), key=lambda trial: trial.mixture)
+        trials, unpaired = [], list[int]()
+        for mixture, order in zip(mixtures, orders, strict=True):
+            trial = self._first_free(mixture, unpaired + cases[order].tolist(), fits)
+            if trial:
+                trials.append(trial)
+                # One score on a new case says little but how hard it is, so the next mixture gets it too.
+                if (number := self.evidence.number[trial.case]) in unpaired:
+                    unpaired.remove(number)
+                elif choice and number not in self.evidence.worst:
+                    unpaired.append(number)
+        return sorted(trials, key=lambda trial: trial.mixture)
 
     def _first_free(self, mixture: Mixture, cases: list[int], fits: Fits) -> Trial | None:
         whole = self.pool.with_live(mixture)

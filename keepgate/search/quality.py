@@ -44,8 +44,8 @@ class Quality:
     base_variance: Floats
     effect_variance: Floats
     """What each edit adds to that. Negative where the case was mostly tried with the edit on."""
-    noise: float
-    """1 for pass/fail scores, less for graded ones."""
+    scatter: float
+    """How far scores fall from their predictions: 1 for a coin's, less for fixed answers or graded scores."""
     mean: Floats
     """The broad effects."""
     covariance: Floats

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -13,7 +14,7 @@ FEWEST_SEALED = 24
 """The guards need some cases too, however large the gain."""
 RETURNS = 0.25
 """The gain that a search finds grows about as this power of its calls."""
-LEAST_PROSPECT = 0.4
+LEAST_PROSPECT = 0.3
 
 
 def prospect(standing: Standing, terms: Terms, cases: int) -> float:
@@ -26,6 +27,12 @@ def prospect(standing: Standing, terms: Terms, cases: int) -> float:
 
 def promising(standing: Standing, terms: Terms, left: int) -> bool:
     return prospect(standing, terms, min(terms.sealed, int(left / terms.calls_a_case))) >= LEAST_PROSPECT
+
+
+def undecided(standing: Standing, terms: Terms) -> bool:
+    """Whether a look is unpromising now, but might not be once the gain is known better."""
+    hoped = replace(standing, gain=standing.gain + 3 * standing.spread)
+    return prospect(standing, terms, terms.sealed) < 0.7 and prospect(hoped, terms, terms.sealed) > 0.5
 
 
 def reserve(standing: Standing, terms: Terms, spent: int, left: int) -> int:

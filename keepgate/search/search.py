@@ -18,20 +18,20 @@ from keepgate.search.planning import Planner
 from keepgate.search.pool import Pool
 from keepgate.search.quality import expected
 from keepgate.search.records import Entry, Estimate, Fits, Mixture, Standing, Terms, Trial
-from keepgate.search.reserve import promising, reserve
+from keepgate.search.reserve import promising, reserve, undecided
 
 PLACES = 1 / 45
 """Places in the pool for each call of the budget."""
 FEWEST_PLACES, MOST_PLACES = 4, 90
 SURE = 0.9
-BOLDNESS = 1.3
+BOLDNESS = 1.1
 MOST_ON = 0.9
 MOST_RISK = 5.0
 GIVE_UP = 0.45
 """An edit is dropped when its upside is this share of a newcomer's."""
 LAST_CALL = 0.3
 """With less of the search left than this, a new edit could not prove itself."""
-SETTLED = 0.003
+SETTLED = 0.001
 ROUNDS = 36
 FEWEST_TRIALS = 6
 LEAST_ON = 0.04
@@ -55,6 +55,7 @@ class Search:
         self._outlooks: dict[str, Outlook] = {}
         self._estimates: dict[str, Estimate] = {}
         self._shown: Counter[int] = Counter()
+        self._room = MOST_PLACES
         self._dry = self._stuck = False
 
     @property
@@ -111,6 +112,7 @@ class Search:
         budget, searching = spent + left, left - self._reserve(spent, left)
         size = max(min(budget // ROUNDS, 192), min(2 * self._concurrency, budget // 20), 8)
         size = min(size, searching if searching > 0 else left)
+        self._room = self._places(budget)
         mixtures = self._planner.mixtures(self._chances(budget), max(size, 0), fits)
         trials = self._planner.trials(mixtures, self._choice, fits)
         self._stuck = not trials
@@ -140,7 +142,8 @@ class Search:
         for id in barred:
             reason = f"It raises refusals or hallucinations by {100 * lapses[id]:.0f} points or more."
             self._estimates[id] = replace(self._estimates[id], reason=reason)
-        losers = [id for id in tried if id in barred or self._lost(id)]
+        crowded = not self._dry and 2 * sum(map(self._needs_place, pool.open)) > self._room
+        losers = [id for id in tried if id in barred or self._lost(id, crowded)]
         for id in losers:
             pool.drop(id)
         return replace(self._standing, dropped=tuple(self._estimates[id] for id in losers))
@@ -152,15 +155,20 @@ class Search:
             return True
         if left <= self._reserve(spent, left) and self.worth_a_look(left):
             return True
-        if not (dry or self._all_pass()) or any(
-            self._evidence.trials[id] < FEWEST_TRIALS for id in self._pool.open
-        ):
-            return False
-        return sum(self._outlook(id).regret for id in self._pool.open) <= SETTLED + 0.03 * self._standing.gain
+        return (dry or self._all_pass()) and self._settled()
 
     def worth_a_look(self, left: int) -> bool:
         """A look spends part of the error budget, so a poor prospect is left to the next run."""
         return promising(self._standing, self.terms, left)
+
+    def _settled(self) -> bool:
+        """Whether more trials could change neither the best mixture nor the decision to look."""
+        fewest = min((self._evidence.trials[id] for id in self._pool.open), default=math.inf)
+        if not self._evidence.varies:
+            return fewest >= 5 * FEWEST_TRIALS and self._evidence.count - len(self._evidence.worst) >= 150
+        regret = sum(self._outlook(id).regret for id in self._pool.open)
+        small = regret <= SETTLED + 0.02 * self._standing.gain
+        return fewest >= FEWEST_TRIALS and small and not undecided(self._standing, self.terms)
 
     def _all_pass(self) -> bool:
         worst = self._evidence.worst
@@ -188,20 +196,24 @@ class Search:
         active = {id: self._outlook(id) for id in self._pool.open if id not in waiting}
         if self._fixed_places == 1:
             return {id: 0.5 if self._needs_place(id) else float(id in self._standing.best) for id in active}
-        chances = {id: min(max(BOLDNESS * o.chance, LEAST_ON), MOST_ON) for id, o in active.items()}
+        # With few edits there is little to choose between, and an even split measures each best.
+        least = 0.5 / max(len(active), 1)
+        chances = {
+            id: min(max(BOLDNESS * o.chance, least, LEAST_ON), MOST_ON, 1 - least) for id, o in active.items()
+        }
         # Where edits can do great harm, a crowded mixture fails on every case and teaches nothing.
         risk = sum(chances[id] * o.risk for id, o in active.items() if self._needs_place(id))
         thinning = min(MOST_RISK / max(risk, 1e-9), 1)
         return {id: chance * thinning if self._needs_place(id) else chance for id, chance in chances.items()}
 
-    def _lost(self, id: str) -> bool:
+    def _lost(self, id: str, crowded: bool) -> bool:
         if id in self._standing.best or self._evidence.trials[id] < FEWEST_TRIALS:
             return False
         outlook = self._outlooks[id]
         if self._fixed_places and self._evidence.trials[id] >= 150:
             return True
         # Giving up early pays only when another edit can have the place.
-        replaceable = self._needs_place(id) and not self._dry
+        replaceable = self._needs_place(id) and crowded
         return outlook.upside <= (GIVE_UP if replaceable else GIVE_UP / 6) * self._newcomer.upside
 
     def _estimate(self, id: str, rise: float | None) -> Estimate:
