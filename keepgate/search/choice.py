@@ -15,11 +15,11 @@ from keepgate.search.quality import Quality, expected, slope
 from keepgate.search.records import Fits, Mixture, Standing, Terms
 from keepgate.search.reserve import prospect
 
-PRICE = 0.08
-"""The gain that doubling the cost has to bring. Where the cost guard asks for more, the price rises."""
+PRICE = 0.1
+"""The gain that a rise in cost has to bring, as a share of it. Where the cost guard asks for more, the price rises."""
 HURDLE = 0.001
 """The gain that any edit has to bring, so that the config does not fill with what does nothing."""
-CAUTION = 1.0
+CAUTION = 1.3
 """Standard deviations that a parameter's level has to gain. Of many idle levels, one always looks good."""
 CURSE = 0.15
 """The best of many edits looks better than it is: so many standard deviations, times the log of their number."""
@@ -82,7 +82,10 @@ class Choice:
             standings.append(self.forecast(start))
             if standings[-1].cost_rise <= terms.rules.cost_rise:
                 break
-        return max(standings, key=lambda s: (s.gain - PRICE * s.cost_rise) * prospect(s, terms, terms.sealed))
+        return max(
+            standings,
+            key=lambda s: (s.gain - PRICE * np.log1p(s.cost_rise)) * prospect(s, terms, terms.sealed),
+        )
 
     def _climb(self, mixture: Mixture, edits: Sequence[str], price: float, fits: Fits) -> Mixture:
         """One edit at a time, so that of two that fix the same cases only one gets in."""
@@ -110,7 +113,7 @@ class Choice:
     def forecast(self, mixture: Mixture) -> Standing:
         on, quality = self.on([(), mixture]), self.quality
         step = on[1] - on[0]
-        rise = float(step @ self.rises.mean) * self.rises.measured
+        rise = float(np.expm1(step @ self.rises.mean)) * self.rises.measured
         if not self.varies or not mixture:
             return Standing(mixture, cost_rise=rise)
         odds = quality.odds(on)

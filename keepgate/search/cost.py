@@ -26,13 +26,11 @@ class Rises:
         return np.where(self.mean > 0, self.mean, np.minimum(self.mean + 2 * self.spread, 0))
 
 
-def cost_rises(table: Table, sizes: Floats, live: int) -> Rises:
-    """As shares of the live version's cost. The table's first `live` edits are the live ones."""
+def cost_rises(table: Table, sizes: Floats) -> Rises:
+    """In logarithms, which need no estimate of the live version's cost and make light of long cases."""
     if not np.nansum(table.cost):
         return Rises(np.maximum(sizes, 0) * UNMEASURED_RISE, np.zeros(len(sizes)), measured=False)
-    base, rises = _regress(table, table.cost / np.nanmean(table.cost), sizes)
-    unit = max(base + rises.mean[:live].sum(), 0.05)
-    return Rises(rises.mean / unit, rises.spread / unit)
+    return _regress(table, np.log(np.maximum(table.cost / np.nanmean(table.cost), 0.05)), sizes)
 
 
 def lapse_rises(table: Table) -> Floats:
@@ -40,27 +38,27 @@ def lapse_rises(table: Table) -> Floats:
     none = np.zeros(len(table.edits))
     if not np.nansum(table.lapse):
         return none
-    _, rises = _regress(table, table.lapse, none)
+    rises = _regress(table, table.lapse, none)
     return rises.mean - 3 * rises.spread
 
 
-def _regress(table: Table, values: Floats, sizes: Floats) -> tuple[float, Rises]:
-    """The value with no edit on, and each edit's effect. NaN is left out."""
+def _regress(table: Table, values: Floats, sizes: Floats) -> Rises:
+    """Each edit's effect. NaN is left out."""
     measured = np.isfinite(values).astype(np.float32)
     columns = [table.on, table.on @ sizes / 1000, measured, np.nan_to_num(values)]
     rows = np.column_stack([column.astype(np.float32) for column in columns]) * measured[:, None]
     # Cases differ far more than repeats do, so nearly all of each case's mean is taken out.
     counts = np.maximum(table.by_case(measured), 1)
-    rows -= table.by_row(table.by_case(rows) * ((1 - (1 + 30 * counts) ** -0.5) / counts)[:, None])
+    rows -= table.by_row(table.by_case(rows) * ((1 - (1 + 10 * counts) ** -0.5) / counts)[:, None])
     rows = rows[measured > 0].astype(float)
     products = rows.T @ rows
     gram, shift, total = products[:-1, :-1], products[-1, :-1], products[-1, -1]
-    noise, doubt = 0.01, np.append(np.full(len(sizes), 0.1), (1, 100))
-    for _ in range(3):
+    noise, doubt = max(total, 1e-3) / len(rows) / 4, np.append(np.full(len(sizes), 0.01), (4, 100))
+    for _ in range(4):
         covariance = np.linalg.inv(gram / noise + np.diag(1 / doubt))
         mean, variance = covariance @ shift / noise, np.diag(covariance)
         freedom = max(len(rows) - np.sum(1 - variance / doubt), 1)
         noise = max(total - 2 * mean @ shift + mean @ gram @ mean, 1e-3) / freedom
         doubt[:-2] = (mean[:-2] ** 2 + variance[:-2] + USUAL_RISE**2) / 2
     reading = np.column_stack([np.eye(len(sizes)), sizes / 1000, np.zeros(len(sizes))])
-    return float(mean[-1]), Rises(reading @ mean, np.sqrt(np.sum(reading @ covariance * reading, axis=1)))
+    return Rises(reading @ mean, np.sqrt(np.sum(reading @ covariance * reading, axis=1)))

@@ -34,7 +34,10 @@ LAST_CALL = 0.3
 SETTLED = 0.001
 ROUNDS = 36
 FEWEST_TRIALS = 6
+FAIR_TRIALS = 20
+THOROUGH_TRIALS = 100
 LEAST_ON = 0.04
+DRY_ON = 0.2
 FIRST_OUTLOOK = Outlook(gain=0, spread=0, chance=0.3, upside=0.01, regret=0.01, risk=0.1)
 
 
@@ -125,7 +128,7 @@ class Search:
         tried = [id for id in pool.open if evidence.trials[id]]
         table = evidence.table([*pool.live, *tried])
         self._fit = Fit(table, pool.levels(table.edits), len(evidence.cases), self._fit)
-        rises = cost_rises(table, pool.sizes(table.edits), len(pool.live))
+        rises = cost_rises(table, pool.sizes(table.edits))
         lapses = dict(zip(table.edits, lapse_rises(table), strict=True))
         tolerance = max(self.terms.rules.refusal_rise, self.terms.rules.hallucination_rise)
         barred = [id for id in tried if lapses[id] > tolerance]
@@ -138,7 +141,7 @@ class Search:
         self._outlooks = outlooks(choice, self._standing.best, tried, self._random)
         self._newcomer = newcomer(choice, self._standing.best, self._random)
         for n, id in enumerate(tried, len(pool.live)):
-            self._estimates[id] = self._estimate(id, float(rises.mean[n]) if rises.measured else None)
+            self._estimates[id] = self._estimate(id, math.expm1(rises.mean[n]) if rises.measured else None)
         for id in barred:
             reason = f"It raises refusals or hallucinations by {100 * lapses[id]:.0f} points or more."
             self._estimates[id] = replace(self._estimates[id], reason=reason)
@@ -155,17 +158,21 @@ class Search:
             return True
         if left <= self._reserve(spent, left) and self.worth_a_look(left):
             return True
-        return (dry or self._all_pass()) and self._settled()
+        return (dry or self._all_pass()) and self._settled(spent, left)
 
     def worth_a_look(self, left: int) -> bool:
         """A look spends part of the error budget, so a poor prospect is left to the next run."""
         return promising(self._standing, self.terms, left)
 
-    def _settled(self) -> bool:
+    def _settled(self, spent: int, left: int) -> bool:
         """Whether more trials could change neither the best mixture nor the decision to look."""
         fewest = min((self._evidence.trials[id] for id in self._pool.open), default=math.inf)
         if not self._evidence.varies:
             return fewest >= 5 * FEWEST_TRIALS and self._evidence.count - len(self._evidence.worst) >= 150
+        # An edit that acts on few cases looks like nothing until it has met some of them.
+        doubtful = (id for id in self._pool.open if self._needs_place(id))
+        if spent < left and any(self._evidence.trials[id] < THOROUGH_TRIALS for id in doubtful):
+            return False
         regret = sum(self._outlook(id).regret for id in self._pool.open)
         small = regret <= SETTLED + 0.02 * self._standing.gain
         return fewest >= FEWEST_TRIALS and small and not undecided(self._standing, self.terms)
@@ -201,6 +208,8 @@ class Search:
         chances = {
             id: min(max(BOLDNESS * o.chance, least, LEAST_ON), MOST_ON, 1 - least) for id, o in active.items()
         }
+        if self._dry:
+            chances |= {id: max(chances[id], DRY_ON) for id in active if self._needs_place(id)}
         # Where edits can do great harm, a crowded mixture fails on every case and teaches nothing.
         risk = sum(chances[id] * o.risk for id, o in active.items() if self._needs_place(id))
         thinning = min(MOST_RISK / max(risk, 1e-9), 1)
@@ -212,6 +221,8 @@ class Search:
         outlook = self._outlooks[id]
         if self._fixed_places and self._evidence.trials[id] >= 150:
             return True
+        if self._evidence.trials[id] < (FAIR_TRIALS if crowded else THOROUGH_TRIALS):
+            return outlook.gain + 3 * outlook.spread < 0 and self._evidence.varies
         # Giving up early pays only when another edit can have the place.
         replaceable = self._needs_place(id) and crowded
         return outlook.upside <= (GIVE_UP if replaceable else GIVE_UP / 6) * self._newcomer.upside
