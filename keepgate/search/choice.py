@@ -15,15 +15,16 @@ from keepgate.search.quality import Quality, expected, slope
 from keepgate.search.records import Fits, Mixture, Standing, Terms
 from keepgate.search.reserve import prospect
 
-PRICE = 0.1
-"""The gain that a rise in cost has to bring, as a share of it. Where the cost guard asks for more, the price rises."""
+PRICE = 0.08
+"""The gain that a rise in cost has to bring, as a share of it. More where the cost guard asks for more."""
 HURDLE = 0.001
 """The gain that any edit has to bring, so that the config does not fill with what does nothing."""
 CAUTION = 1.3
 """Standard deviations that a parameter's level has to gain. Of many idle levels, one always looks good."""
 CURSE = 0.15
-"""The best of many edits looks better than it is: so many standard deviations, times the log of their number."""
+"""The best of many edits looks better than it is, by so many deviations times the log of their number."""
 MODEL_ERROR = 0.15
+"""Effects do not quite add up, so a forecast is at least this share of itself off."""
 MOST_MOVES = 40
 
 

@@ -21,7 +21,7 @@ from keepgate.search.regression import Regression, regress
 SWEEPS, FIRST_SWEEPS = 2, 8
 STEP = 0.6
 """Sites move only part of the way, because they all move at once."""
-LEAST_NOISE = 0.25
+LEAST_NOISE = 0.2
 MOST_EASE_VARIANCE = 25
 MOST_NARROW_VARIANCE = 8
 

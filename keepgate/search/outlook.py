@@ -13,6 +13,7 @@ from keepgate.search.records import Mixture
 
 DRAWS = 400
 QUANTILES = (np.arange(DRAWS) + 0.5) / DRAWS
+SHUFFLE = np.random.default_rng(0).permutation(DRAWS)
 NARROW_WORTH = 0.8 * prior.REACH * np.clip(prior.LIFT, -4, 4)
 """Each narrow shape as the broad effect that gains as much. A case cannot do better than pass."""
 
@@ -35,11 +36,8 @@ def _draws(broad: Floats, narrow: Floats, random: np.random.Generator) -> Floats
     """An edit's effect at even quantiles, which misses less of a rare large effect than chance would."""
     effect = prior.GRID[np.searchsorted(np.cumsum(broad)[:-1], QUANTILES)]
     shape = np.searchsorted(np.cumsum(narrow)[:-1], QUANTILES)
-    draws: Floats = random.permutation(effect + NARROW_WORTH[shape[_SHUFFLE]])
+    draws: Floats = random.permutation(effect + NARROW_WORTH[shape[SHUFFLE]])
     return draws
-
-
-_SHUFFLE = np.random.default_rng(0).permutation(DRAWS)
 
 
 def newcomer(choice: Choice, best: Mixture, random: np.random.Generator) -> Outlook:

@@ -13,9 +13,8 @@ from keepgate.search.pool import Pool
 from keepgate.search.quality import expected, slope
 from keepgate.search.records import Fits, Mixture, Trial
 
-FAILING = 4
 SHARPNESS = 4
-"""How strongly cases that can go either way are preferred."""
+"""How strongly the most telling cases are preferred."""
 EXPLORE = 0.08
 """The share of trials on cases that are expected to fail: only they can show an edit that fixes them."""
 NEW_CASES = 50
@@ -94,7 +93,7 @@ class Planner:
             return unseen, np.ones((len(mixtures), len(unseen)))
         odds = choice.quality.odds(choice.on(mixtures))
         explore = self.random.random((len(mixtures), 1)) < EXPLORE
-        weights = np.where(explore, (1 - expected(*odds)) ** FAILING, slope(*odds) ** SHARPNESS) + 1e-12
+        weights = np.where(explore, (1 - expected(*odds)) ** SHARPNESS, slope(*odds) ** SHARPNESS) + 1e-12
         weights[:, choice.quality.counts >= MOST_A_CASE] *= 1e-3
         weights[:, -1] *= min(NEW_CASES / max(len(unseen), 1), 1)
         return np.append(seen, unseen), weights[:, np.minimum(np.arange(len(seen) + len(unseen)), len(seen))]

@@ -12,9 +12,10 @@ from keepgate.search.records import Standing, Terms
 
 FEWEST_SEALED = 24
 """The guards need some cases too, however large the gain."""
-RETURNS = 0.25
+RETURNS = 0.33
 """The gain that a search finds grows about as this power of its calls."""
 LEAST_PROSPECT = 0.3
+"""Each look has a smaller share of the error budget than the last, so a worse one is not taken."""
 
 
 def prospect(standing: Standing, terms: Terms, cases: int) -> float:
@@ -46,4 +47,5 @@ def reserve(standing: Standing, terms: Terms, spent: int, left: int) -> int:
         return prospect(standing, terms, cases) * math.pow(searched, RETURNS)
 
     sizes = np.geomspace(min(FEWEST_SEALED, most), most, 20).round().astype(int).tolist()
-    return math.ceil(max(sizes, key=promise) * terms.calls_a_case)
+    cases: int = max(sizes, key=promise)
+    return math.ceil(cases * terms.calls_a_case)

@@ -4,41 +4,28 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from keepgate.search.choice import Choice
 from keepgate.search.cost import cost_rises, lapse_rises
-from keepgate.search.evidence import Evidence
+from keepgate.search.evidence import Evidence, Table
 from keepgate.search.fitting import Fit
-from keepgate.search.outlook import Outlook, newcomer, outlooks
+from keepgate.search.outlook import newcomer, outlooks
 from keepgate.search.planning import Planner
 from keepgate.search.pool import Pool
 from keepgate.search.quality import expected
 from keepgate.search.records import Entry, Estimate, Fits, Mixture, Standing, Terms, Trial
 from keepgate.search.reserve import promising, reserve, undecided
+from keepgate.search.roster import Roster
 
-PLACES = 1 / 45
-"""Places in the pool for each call of the budget."""
-FEWEST_PLACES, MOST_PLACES = 4, 90
-SURE = 0.9
-BOLDNESS = 1.1
-MOST_ON = 0.9
-MOST_RISK = 5.0
-GIVE_UP = 0.45
-"""An edit is dropped when its upside is this share of a newcomer's."""
 LAST_CALL = 0.3
-"""With less of the search left than this, a new edit could not prove itself."""
-SETTLED = 0.001
-ROUNDS = 36
-FEWEST_TRIALS = 6
-FAIR_TRIALS = 20
-THOROUGH_TRIALS = 100
-LEAST_ON = 0.04
-DRY_ON = 0.2
-FIRST_OUTLOOK = Outlook(gain=0, spread=0, chance=0.3, upside=0.01, regret=0.01, risk=0.1)
+"""With a smaller share of the search left, a new edit could not prove itself."""
+ROUNDS, SMALLEST_ROUND, LARGEST_ROUND = 36, 8, 192
+LEAST_REGRET, REGRET_SHARE = 0.001, 0.02
+"""What an early end may be expected to lose: this much, plus this share of the gain in hand."""
 
 
 class Search:
@@ -48,18 +35,17 @@ class Search:
         self, cases: Sequence[str], terms: Terms, *, seed: int, concurrency: int, pool: int | None = None
     ) -> None:
         self.terms = terms
-        self._concurrency, self._fixed_places = concurrency, pool
+        self._concurrency = concurrency
         self._random = np.random.default_rng(seed)
         self._evidence, self._pool = Evidence(cases), Pool()
         self._planner = Planner(self._pool, self._evidence, self._random)
+        self._roster = Roster(self._pool, self._evidence, pool)
         self._fit: Fit | None = None
         self._choice: Choice | None = None
-        self._standing, self._newcomer = Standing(), FIRST_OUTLOOK
-        self._outlooks: dict[str, Outlook] = {}
+        self._standing = Standing()
         self._estimates: dict[str, Estimate] = {}
         self._shown: Counter[int] = Counter()
-        self._room = MOST_PLACES
-        self._dry = self._stuck = False
+        self._stuck = False
 
     @property
     def open(self) -> Mixture:
@@ -67,6 +53,7 @@ class Search:
         return tuple(self._pool.open)
 
     def add(self, entry: Entry, status: str = "open") -> None:
+        """`status` is "dropped" or "live" for an edit that an earlier run settled."""
         self._stuck &= entry.id in self._pool.entries
         self._pool.add(entry, status)
 
@@ -93,8 +80,9 @@ class Search:
             return 0
         if searching < LAST_CALL * (spent + searching) and self._pool.open:
             return 0
-        places = self._places(spent + left)
-        free = places - sum(map(self._needs_place, self._pool.open))
+        self._roster.budget = spent + left
+        places = self._roster.places
+        free = places - len(self._roster.contenders())
         # Each may cost several calls, and the first ones should not all be written from the same failures.
         return max(min(free, math.ceil(places / 2), searching // 16), 0)
 
@@ -113,15 +101,19 @@ class Search:
     def plan(self, spent: int, left: int, fits: Fits) -> list[Trial]:
         """The next round. With no edits yet, a baseline."""
         budget, searching = spent + left, left - self._reserve(spent, left)
-        size = max(min(budget // ROUNDS, 192), min(2 * self._concurrency, budget // 20), 8)
-        size = min(size, searching if searching > 0 else left)
-        self._room = self._places(budget)
-        mixtures = self._planner.mixtures(self._chances(budget), max(size, 0), fits)
+        # Large enough to keep every connection busy, unless that would leave too few rounds to learn in.
+        size = max(min(budget // ROUNDS, LARGEST_ROUND), min(2 * self._concurrency, budget // 20))
+        # With much remembered, a small round would change little and still cost a whole refit.
+        size = max(size, min(self._evidence.count // 64, 64, budget // 6))
+        size = min(max(size, SMALLEST_ROUND), searching if searching > 0 else max(left, 0))
+        self._roster.budget = budget
+        mixtures = self._planner.mixtures(self._roster.chances(self._standing.best), size, fits)
         trials = self._planner.trials(mixtures, self._choice, fits)
         self._stuck = not trials
         return trials
 
     def refit(self, fits: Fits) -> Standing:
+        """Take in the observations so far, choose the best mixture and retire the losers."""
         pool, evidence = self._pool, self._evidence
         if not evidence.count:
             return self._standing
@@ -129,53 +121,35 @@ class Search:
         table = evidence.table([*pool.live, *tried])
         self._fit = Fit(table, pool.levels(table.edits), len(evidence.cases), self._fit)
         rises = cost_rises(table, pool.sizes(table.edits))
-        lapses = dict(zip(table.edits, lapse_rises(table), strict=True))
-        tolerance = max(self.terms.rules.refusal_rise, self.terms.rules.hallucination_rise)
-        barred = [id for id in tried if lapses[id] > tolerance]
-        for id in barred:
-            pool.drop(id)
+        barred = self._bar_lapses(table)
         self._choice = choice = Choice(pool, self._fit.quality, rises, evidence.varies)
-        self._standing = choice.best(
-            pool.in_order(self._standing.best), pool.in_order(tried), self.terms, fits
-        )
-        self._outlooks = outlooks(choice, self._standing.best, tried, self._random)
-        self._newcomer = newcomer(choice, self._standing.best, self._random)
+        start = pool.in_order(self._standing.best)
+        self._standing = choice.best(start, pool.in_order(tried), self.terms, fits)
+        best = self._standing.best
+        self._roster.outlooks = outlooks(choice, best, tried, self._random)
+        self._roster.newcomer = newcomer(choice, best, self._random)
         for n, id in enumerate(tried, len(pool.live)):
-            self._estimates[id] = self._estimate(id, math.expm1(rises.mean[n]) if rises.measured else None)
-        for id in barred:
-            reason = f"It raises refusals or hallucinations by {100 * lapses[id]:.0f} points or more."
-            self._estimates[id] = replace(self._estimates[id], reason=reason)
-        crowded = not self._dry and 2 * sum(map(self._needs_place, pool.open)) > self._room
-        losers = [id for id in tried if id in barred or self._lost(id, crowded)]
+            rise = math.expm1(rises.mean[n]) if rises.measured else None
+            self._estimates[id] = self._estimate(id, rise, barred.get(id))
+        losers = [*barred, *self._roster.losers(best)]
         for id in losers:
             pool.drop(id)
-        return replace(self._standing, dropped=tuple(self._estimates[id] for id in losers))
+        return replace(self._standing, dropped=tuple(map(self.estimate, losers)))
 
     def over(self, spent: int, left: int, dry: bool) -> bool:
         """Whether to stop searching. `dry`: the proposers have nothing new."""
-        self._dry = dry
+        self._roster.dry = dry
         if self._stuck or left <= 0:
             return True
         if left <= self._reserve(spent, left) and self.worth_a_look(left):
             return True
-        return (dry or self._all_pass()) and self._settled(spent, left)
+        if not (dry or self._all_pass()) or undecided(self._standing, self.terms):
+            return False
+        return self._roster.settled(LEAST_REGRET + REGRET_SHARE * self._standing.gain, thorough=spent < left)
 
     def worth_a_look(self, left: int) -> bool:
         """A look spends part of the error budget, so a poor prospect is left to the next run."""
         return promising(self._standing, self.terms, left)
-
-    def _settled(self, spent: int, left: int) -> bool:
-        """Whether more trials could change neither the best mixture nor the decision to look."""
-        fewest = min((self._evidence.trials[id] for id in self._pool.open), default=math.inf)
-        if not self._evidence.varies:
-            return fewest >= 5 * FEWEST_TRIALS and self._evidence.count - len(self._evidence.worst) >= 150
-        # An edit that acts on few cases looks like nothing until it has met some of them.
-        doubtful = (id for id in self._pool.open if self._needs_place(id))
-        if spent < left and any(self._evidence.trials[id] < THOROUGH_TRIALS for id in doubtful):
-            return False
-        regret = sum(self._outlook(id).regret for id in self._pool.open)
-        small = regret <= SETTLED + 0.02 * self._standing.gain
-        return fewest >= FEWEST_TRIALS and small and not undecided(self._standing, self.terms)
 
     def _all_pass(self) -> bool:
         worst = self._evidence.worst
@@ -185,52 +159,22 @@ class Search:
     def _reserve(self, spent: int, left: int) -> int:
         return reserve(self._standing, self.terms, spent, left)
 
-    def _places(self, budget: int) -> int:
-        return self._fixed_places or min(max(round(budget * PLACES), FEWEST_PLACES), MOST_PLACES)
-
-    def _outlook(self, id: str) -> Outlook:
-        return self._outlooks.get(id, self._newcomer)
-
-    def _needs_place(self, id: str) -> bool:
-        """Proven edits need none. Nor do a parameter's levels, since only one is on at a time."""
-        if self._fixed_places:
-            return self._outlook(id).chance < SURE and self._evidence.trials[id] < 150
-        return self._outlook(id).chance < SURE and self._pool.entries[id].value is None
-
-    def _chances(self, budget: int) -> dict[str, float]:
-        """How often to have each edit on: about as often as it is likely to belong in the best mixture."""
-        waiting = set([id for id in self._pool.open if self._needs_place(id)][self._places(budget) :])
-        active = {id: self._outlook(id) for id in self._pool.open if id not in waiting}
-        if self._fixed_places == 1:
-            return {id: 0.5 if self._needs_place(id) else float(id in self._standing.best) for id in active}
-        # With few edits there is little to choose between, and an even split measures each best.
-        least = 0.5 / max(len(active), 1)
-        chances = {
-            id: min(max(BOLDNESS * o.chance, least, LEAST_ON), MOST_ON, 1 - least) for id, o in active.items()
+    def _bar_lapses(self, table: Table) -> dict[str, str]:
+        """Drop the edits that a guard would object to whatever they gain, and say why."""
+        rules = self.terms.rules
+        reasons = {
+            id: f"It raises refusals or hallucinations by {100 * rise:.0f} points or more."
+            for id, rise in zip(table.edits, lapse_rises(table), strict=True)
+            if rise > max(rules.refusal_rise, rules.hallucination_rise) and id in self._pool.open
         }
-        if self._dry:
-            chances |= {id: max(chances[id], DRY_ON) for id in active if self._needs_place(id)}
-        # Where edits can do great harm, a crowded mixture fails on every case and teaches nothing.
-        risk = sum(chances[id] * o.risk for id, o in active.items() if self._needs_place(id))
-        thinning = min(MOST_RISK / max(risk, 1e-9), 1)
-        return {id: chance * thinning if self._needs_place(id) else chance for id, chance in chances.items()}
+        for id in reasons:
+            self._pool.drop(id)
+        return reasons
 
-    def _lost(self, id: str, crowded: bool) -> bool:
-        if id in self._standing.best or self._evidence.trials[id] < FEWEST_TRIALS:
-            return False
-        outlook = self._outlooks[id]
-        if self._fixed_places and self._evidence.trials[id] >= 150:
-            return True
-        if self._evidence.trials[id] < (FAIR_TRIALS if crowded else THOROUGH_TRIALS):
-            return outlook.gain + 3 * outlook.spread < 0 and self._evidence.varies
-        # Giving up early pays only when another edit can have the place.
-        replaceable = self._needs_place(id) and crowded
-        return outlook.upside <= (GIVE_UP if replaceable else GIVE_UP / 6) * self._newcomer.upside
-
-    def _estimate(self, id: str, rise: float | None) -> Estimate:
-        outlook, trials = self._outlooks[id], self._evidence.trials[id]
+    def _estimate(self, id: str, rise: float | None, reason: str | None) -> Estimate:
+        outlook, trials = self._roster.outlook(id), self._evidence.trials[id]
         cost = "" if rise is None else f" at {rise:+.0%} cost"
-        reason = (
+        reason = reason or (
             f"{100 * outlook.gain:+.1f} ± {100 * outlook.spread:.1f} points{cost} over {trials} trials:"
             f" {outlook.chance:.0%} likely to belong in the best mixture"
         )

@@ -5,8 +5,9 @@ import random
 from dataclasses import dataclass, replace
 from functools import cache
 
-from keepgate.search import Entry
 from support.world import FIRST_PROMPT, NORMAL, PROPOSAL_COST, World, new_rule
+
+from keepgate.search import Entry
 
 
 class Lines:
