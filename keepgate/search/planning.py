@@ -17,7 +17,7 @@ SHARPNESS = 4
 """How strongly the most telling cases are preferred."""
 EXPLORE = 0.08
 """The share of trials on cases that are expected to fail: only they can show an edit that fixes them."""
-NEW_CASES = 50
+NEW_CASES = 25
 """The untried cases together count as at most this many, or no case would ever be tried twice."""
 BASELINE = 0.02
 """The share of trials on the live version alone, which anchor the forecast."""

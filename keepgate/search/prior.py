@@ -13,7 +13,7 @@ import numpy as np
 
 from keepgate.search.evidence import Floats
 
-START_WEIGHT = 10
+START_WEIGHT = 20
 """How many edits the starting shares count for."""
 
 GRID = 0.05 * np.sinh(np.linspace(-5.8, 5.8, 117))

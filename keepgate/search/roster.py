@@ -14,10 +14,10 @@ CALLS_A_PLACE = 45
 MOST_PLACES = 90
 SURE = 0.9
 """An edit that is this likely to belong in the best mixture is proven."""
-BOLDNESS = 1.1
+BOLDNESS = 1.25
 """An edit is on this many times as often as it is likely to belong in the best mixture."""
 LEAST_ON, LEAST_ON_WHEN_DRY = 0.04, 0.2
-MOST_RISK = 5.0
+MOST_RISK = 3.5
 """For the unproven edits of a mixture together. See `Outlook.risk`."""
 GIVE_UP = 0.45
 """An edit loses its place when its upside is this share of a newcomer's."""

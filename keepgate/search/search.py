@@ -24,7 +24,7 @@ from keepgate.search.roster import Roster
 LAST_CALL = 0.3
 """With a smaller share of the search left, a new edit could not prove itself."""
 ROUNDS, SMALLEST_ROUND, LARGEST_ROUND = 36, 8, 192
-LEAST_REGRET, REGRET_SHARE = 0.001, 0.02
+LEAST_REGRET, REGRET_SHARE = 0.001, 0.01
 """What an early end may be expected to lose: this much, plus this share of the gain in hand."""
 
 
