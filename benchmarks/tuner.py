@@ -1,6 +1,6 @@
 """The slow tuner against elfmem's hill-climber, in a simulated year. docs/tuner.md has the method.
 
-python benchmarks/tuner.py [--seeds 20] [--first-seed 0] [--only RIVAL]
+python benchmarks/tuner.py [--seeds 20] [--first-seed 0] [--only RIVAL] [--scenario NAME]
 """
 
 from __future__ import annotations
@@ -24,9 +24,9 @@ def climber(calls: int) -> Rival:
     return lambda world, seed: Year(*climb(world, seed, calls // SETTINGS_TRIED))
 
 
-def tuner(calls: int, share: float = 1.0, max_move: float | None = STEP, **settings: object) -> Rival:
+def tuner(calls: int, max_move: float | None = STEP, **settings: object) -> Rival:
     chosen = TuneSettings(max_calls=calls, **settings)
-    return lambda world, seed: live_a_year(Production(world, seed, share), chosen, seed, max_move)
+    return lambda world, seed: live_a_year(Production(world, seed), chosen, seed, max_move)
 
 
 RIVALS: dict[str, Rival] = {
@@ -37,7 +37,6 @@ RIVALS: dict[str, Rival] = {
     "climber, 3,000": climber(3000),
     "keepgate, 3,000": tuner(3000),
     "keepgate, 3,000, no max_move": tuner(3000, max_move=None),
-    "keepgate, 3,000, 40% feedback": tuner(3000, share=0.4),
 }
 
 
@@ -62,12 +61,13 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=20)
     parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--only", action="append", help="a rival's name; may be repeated")
+    parser.add_argument("--scenario", action="append", choices=SCENARIOS)
     arguments = parser.parse_args()
     print("Points below the best fixed setting (± a standard error); moves are totals over all seeds.")
     print(
         "| Scenario | Tuner | Last day | Year | Calls | Moves | Of idle | For the worse | Years with alarm |"
     )
-    for scenario in SCENARIOS:
+    for scenario in arguments.scenario or SCENARIOS:
         rows = defaultdict(list)
         for seed in range(arguments.first_seed, arguments.first_seed + arguments.seeds):
             world = World(scenario, seed)

@@ -41,14 +41,13 @@ class Year:
 class Production:
     """The year's queries, and the runs that they become under each day's setting."""
 
-    def __init__(self, world: World, seed: int, feedback: float = 1.0) -> None:
+    def __init__(self, world: World, seed: int) -> None:
         random = np.random.default_rng([seed, 2])
         days = np.concatenate([np.repeat(np.arange(DAYS), QUERIES_A_DAY), np.zeros(OWN_CASES, int)])
         self._queries = world.queries(days, random)
         self._texts = world.texts(self._queries, random)
         self._keys = [key_of(text) for text in self._texts]
         self._rows = {key: row for row, key in enumerate(self._keys)}
-        self._judged = random.random(len(days)) < feedback
         self.own = [Case(key, "", "right", split_of(key)) for key in self._keys[-OWN_CASES:]]
 
     def runs(self, day: int, setting: Setting) -> Iterator[ObservedRun]:
@@ -56,7 +55,7 @@ class Production:
         for row, score in enumerate(
             self._queries[first : first + QUERIES_A_DAY].scores(setting).tolist(), first
         ):
-            told = {"score": score, "correction": None if score else "right"} if self._judged[row] else {}
+            told = {"score": score, "correction": None if score else "right"}
             yield ObservedRun("", at, self._keys[row], self._texts[row], "right" if score else "no", **told)
 
     def query(self, key: str) -> Queries:
@@ -79,7 +78,7 @@ def live_a_year(
             last, since, unanswered = today, finding.since, unanswered or bool(finding.change)
             year.alarms += [day] if finding.change else []
             runs = days[max(day + 1 - recent.PERIODS * settings.period_days, changed) :]
-            found = recent.recent_cases(itertools.chain(*runs), sampled=settings.feedback == "sampled")
+            found = recent.recent_cases(itertools.chain(*runs), sampled=False)
             cases = recent.cases_to_tune_on(found, production.own)
             ranges = schedule.reach(_policy(max_move), {"params": setting}, {})
             free = {name: bounds for name, bounds in ranges.items() if unanswered or name not in answered}
