@@ -14,6 +14,7 @@ FEWEST_SEALED = 24
 """The guards need some cases too, however large the gain."""
 RETURNS = 0.33
 """The gain that a search finds grows about as this power of its calls."""
+CLEAR = 1.645
 LEAST_PROSPECT = 0.3
 """Each look has a smaller share of the error budget than the last, so a worse one is not taken."""
 
@@ -27,6 +28,9 @@ def prospect(standing: Standing, terms: Terms, cases: int) -> float:
 
 
 def promising(standing: Standing, terms: Terms, left: int) -> bool:
+    # A wide forecast gives noise a fair prospect, so the gain itself has to be clear.
+    if standing.gain < CLEAR * standing.spread and standing.cost_rise >= -terms.rules.saving:
+        return False
     return prospect(standing, terms, min(terms.sealed, int(left / terms.calls_a_case))) >= LEAST_PROSPECT
 
 
