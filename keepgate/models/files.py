@@ -16,7 +16,9 @@ from keepgate.errors import SetupError
 def require_extra(purpose: str, *modules: str) -> None:
     for module in modules:
         if importlib.util.find_spec(module) is None:
-            raise SetupError(f"{purpose} needs the package {module}. Run: pip install 'keepgate[local]'")
+            raise SetupError(
+                f"{purpose} needs the package {module}. In keepgate's clone: pip install '.[local]'"
+            )
 
 
 def hub_file(repository: str, name: str) -> Path:
