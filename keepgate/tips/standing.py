@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from keepgate.config.edits import split
@@ -57,15 +58,21 @@ class Standing:
         self.drafts = {draft.id: draft for draft in sorted(store.drafts(), key=_turn) if draft.text}
         self.live = live_entries(config, list(self.drafts.values()))
         self._retired = retirements(trace)
-        self._accounts = {
-            account.body["id"]: account for account in sorted(_accounts(trace), key=lambda a: a.event.id)
-        }
-        denials = (
-            e for e in trace.events("decision", verdicts=["denied"]) if e.body.get("proposer") == PROPOSER
-        )
-        self.denials = {
-            event.body["rationale"].split()[1].rstrip(":"): event for event in reversed(list(denials))
-        }
+        self._trace = trace
+
+    # Both read every decision, so they wait until a tip that has been proposed asks for them.
+
+    @cached_property
+    def _accounts(self) -> dict[str, _Account]:
+        in_order = sorted(_accounts(self._trace), key=lambda account: account.event.id)
+        return {account.body["id"]: account for account in in_order}
+
+    @cached_property
+    def denials(self) -> dict[str, Event]:
+        """The latest of each tip, which the rationale of its proposal names."""
+        denied = self._trace.events("decision", verdicts=["denied"])
+        own = [event for event in denied if event.body.get("proposer") == PROPOSER]
+        return {event.body["rationale"].split()[1].rstrip(":"): event for event in reversed(own)}
 
     def tips(self, sources: Mapping[str, Sequence[str]]) -> list[Tip]:
         tips = {id: draft.tip(sources.get(id, ())) for id, draft in self.drafts.items()}
@@ -83,7 +90,7 @@ class Standing:
         tip = replace(tip, effect=_effect(account, 1))
         if retired := self._retired.get(tip.id):
             return replace(tip, status="retired", reason=retired)
-        denial = self.denials.get(tip.id)
+        denial = self.denials.get(tip.id) if draft.offered else None
         if denial and (account is None or denial.id > account.event.id):
             return replace(tip, status="denied", reason=denial.body["reason"])
         status = _STATUS_AFTER.get(account.verdict) if account else None
