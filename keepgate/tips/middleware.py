@@ -16,7 +16,7 @@ from keepgate.tips.retrieval import MOST_TIPS, lessons
 try:
     from langchain.agents.middleware import AgentMiddleware, ModelRequest
 except ImportError:
-    raise SetupError("LessonsMiddleware needs LangChain: pip install 'keepgate[langchain]'.") from None
+    raise SetupError("LessonsMiddleware needs LangChain: pip install langchain.") from None
 
 
 class LessonsMiddleware(AgentMiddleware):
