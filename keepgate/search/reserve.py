@@ -12,6 +12,8 @@ from keepgate.search.records import Standing, Terms
 
 FEWEST_SEALED = 24
 """The guards need some cases too, however large the gain."""
+LEAST_SHARE = 0.08
+"""Of the budget. It costs the search little, and saves the release when a forecast is far too high."""
 RETURNS = 0.33
 """The gain that a search finds grows about as this power of its calls."""
 CLEAR = 1.645
@@ -50,6 +52,7 @@ def reserve(standing: Standing, terms: Terms, spent: int, left: int) -> int:
         searched = spent + left - cases * terms.calls_a_case
         return prospect(standing, terms, cases) * math.pow(searched, RETURNS)
 
-    sizes = np.geomspace(min(FEWEST_SEALED, most), most, 20).round().astype(int).tolist()
+    fewest = max(FEWEST_SEALED, LEAST_SHARE * (spent + left) / terms.calls_a_case)
+    sizes = np.geomspace(min(fewest, most), most, 20).round().astype(int).tolist()
     cases: int = max(sizes, key=promise)
     return math.ceil(cases * terms.calls_a_case)
