@@ -54,7 +54,7 @@ def examine(folder: Folder, max_calls: int, on_progress: OnProgress | None, wait
 def _checks(run: Run) -> Iterator[Check]:
     cases = list(run.cases.search[: ((run.budget.max_calls or 0) // run.calls_a_case - 1) // 3])
     configs = (run.base.config, run.base.config, _spoiled(run.base.config, run.boundary.room()))
-    first, second, spoiled = (_try(run, config, cases, str(n)) for n, config in enumerate(configs))
+    first, second, spoiled = (_try(run, config, cases) for config in configs)
     answered, noise = (
         [outcome for outcome in first if outcome.status == "ok"],
         _differing(first, second, "score"),
@@ -70,9 +70,9 @@ def _checks(run: Run) -> Iterator[Check]:
     yield _wear(run)
 
 
-def _try(run: Run, config: Config, cases: list[Case], occasion: str) -> list[Outcome]:
+def _try(run: Run, config: Config, cases: list[Case]) -> list[Outcome]:
     with run.staging():
-        outcomes = run.call("screen", [(config, cases)], f"{run.id}:{occasion}")
+        outcomes = run.call("screen", [(config, cases)], True)
     return [outcome or Outcome("outage") for outcome in outcomes]
 
 
@@ -121,11 +121,14 @@ def _reach(first: Sequence[Outcome], second: Sequence[Outcome], spoiled: Sequenc
 
 
 def _unreached(run: Run, cases: list[Case], first: Sequence[Outcome], second: Sequence[Outcome]) -> Check:
-    """A spoiled config changed nothing. A target that reads its config at least fails without one."""
+    """A spoiled config changed nothing. A target that reads it will at least fail on the wrong types."""
     case = next(case for case, outcome in zip(cases, first, strict=True) if outcome.status == "ok")
     try:
         # An outside system is never given a config that is none.
-        reads = not run.settings.applier and _try(run, {}, [case], "empty")[0].status == "crashed"
+        reads = (
+            not run.settings.applier
+            and _try(run, dict.fromkeys(run.base.config, 1), [case])[0].status == "crashed"
+        )
     except SetupError:
         reads = True
     told = "a spoiled prompt and other params changed no more than chance does."

@@ -6,6 +6,8 @@ from keepgate.loop.admission import denial, proposed_config, rationale
 from keepgate.loop.ideas import Proposal
 from keepgate.loop.memory import Member
 from keepgate.loop.run import Run
+from keepgate.loop.settling import settle
+from keepgate.project.history import undone_edits
 
 
 def apply(state: State, run: Run) -> Update:
@@ -20,8 +22,12 @@ def apply(state: State, run: Run) -> Update:
         working = proposed_config(run, allowed[0])[1] if allowed else state["working"]
         return {**update, "working": working, "searching": False}
 
+    undone = undone_edits(run.trace) if allowed else set()
     for proposal in allowed:
-        run.ideas.admitted(proposal["proposer"], len(run.pool.admit(_members(run, proposal))))
+        new = [member.edit.id for member in run.pool.admit(_members(run, proposal))]
+        unwanted = [run.pool.account(id) | {"reason": "A person reverted it."} for id in new if id in undone]
+        settle(run, "rolled_back", unwanted)
+        run.ideas.admitted(proposal["proposer"], len(new) - len(unwanted))
     on_trial = {edit.factor: edit.id for edit in run.pool.edits([*state["kept"], *run.pool.search.open])}
     return {**update, "working": run.pool.config(on_trial.values())}
 

@@ -1,47 +1,62 @@
 """The gate: compare the working config with the released one on sealed cases."""
 
 from contextlib import suppress
+from operator import itemgetter
 
 from keepgate.config.values import version_of
 from keepgate.errors import EvaluationError
 from keepgate.graph.state import State, Update
 from keepgate.loop.evidence import gather_evidence
+from keepgate.loop.must_pass import without_breakers
+from keepgate.loop.opening import abandon
 from keepgate.loop.run import Run
 from keepgate.loop.verdicts import as_update, conclude, disturbance, final, permitted
+from keepgate.project.history import waiting
 from keepgate.records import Config
 from keepgate.secrets import redact_all
+from keepgate.wording import points
 
 
 def confirm(state: State, run: Run) -> Update:
     run.stage = "confirming"
-    candidate, kept = redact_all(state["working"]), state["kept"]
-    update = _without_a_look(state, run, candidate) or _verdict(run, candidate, kept)
-    losers = []
-    judged = run.request.candidate is None and run.recorded("evidence", version_of(candidate))
-    if judged and update["verdict"] == "rejected":
-        # Otherwise the next run would bring the same mixture back.
-        reason = {"reason": "The gate rejected the mixture that it was in."}
-        losers = [run.pool.account(edit.id) | reason for edit in run.pool.edits(kept)]
-    return {**update, "losers": losers, "searching": False, "calls": run.spend.calls}
+    candidate = redact_all(state["working"])
+    if run.request.candidate is None:
+        update = _of_the_search(state, run, candidate)
+    elif version_of(candidate) == run.base.version:
+        update = {"verdict": "denied"}  # The firewall has stopped it on the way here.
+    else:
+        update = _verdict(run, candidate, [])
+    return {**update, "searching": False, "calls": run.spend.calls}
 
 
-def _without_a_look(state: State, run: Run, candidate: Config) -> Update | None:
-    unchanged = version_of(candidate) == run.base.version
-    if run.request.candidate is not None:
-        return {"verdict": "denied"} if unchanged else None
+def _of_the_search(state: State, run: Run, candidate: Config) -> Update:
+    kept = state["kept"]
     with suppress(EvaluationError):
         run.trials.collect()
-    if unchanged and state["verdict"] == "error":
-        return {"verdict": "error"}
-    if unchanged:
-        reason = f"The search found nothing better than the released version. {run.ideas.problem or ''}"
-    elif run.recorded("looking", version_of(candidate)) or run.pool.search.worth_a_look(run.left):
-        return None
-    else:
+        if (sound := without_breakers(run, kept)) != kept:
+            kept, candidate = sound, run.pool.config(sound)
+    version = version_of(candidate)
+    if version == run.base.version:
+        return {"verdict": "error"} if state["verdict"] == "error" else _nothing_found(run)
+    if not (run.recorded("looking", version) or run.pool.search.worth_a_look(run.left)):
         reason = (
-            f"The search found about {100 * run.pool.standing.gain:+.1f} points, too little to expect a pass."
+            f"The search found about {points(run.pool.standing.gain)} points, too little to expect a pass."
             " No look was spent, and the next run goes on from here."
         )
+        return {"verdict": "nothing", "reason": reason, "decision": None}
+    update = _verdict(run, candidate, kept) | {"working": candidate, "kept": kept}
+    if update["verdict"] == "rejected" and run.recorded("evidence", version):
+        # The next run must not bring the same mixture back, nor lose every good edit in it.
+        ranked = sorted((run.pool.account(edit.id) for edit in run.pool.edits(kept)), key=itemgetter("gain"))
+        reason = "It was in the weaker half of a mixture that the gate rejected."
+        update["losers"] = [account | {"reason": reason} for account in ranked[: (len(ranked) + 1) // 2]]
+    return update
+
+
+def _nothing_found(run: Run) -> Update:
+    if run.ideas.all_crashed:
+        return as_update(run.decide(f"error:{run.id}:proposers", "error", str(run.ideas.problem)))
+    reason = f"The search found nothing better than the released version. {run.ideas.problem or ''}"
     return {"verdict": "nothing", "reason": reason.strip(), "decision": None}
 
 
@@ -70,5 +85,7 @@ def _verdict(run: Run, candidate: Config, kept: list[str]) -> Update:
     if run.request.dry_run:
         return as_update(conclude(run, candidate, "passed", f"Dry run, so nothing is released. {reason}"))
     if run.event.body["manual"]:
+        if (older := waiting(run.trace)) and older.run != run.id:
+            abandon(run.trace, older.run, "A newer candidate waits in its place.")
         return as_update(conclude(run, candidate, "pending", f"{reason} It waits for `keepgate approve`."))
     return {"verdict": "confirmed", "reason": reason}

@@ -3,8 +3,10 @@
 from dataclasses import replace
 
 from keepgate.config.values import version_of
+from keepgate.errors import EvaluationError
 from keepgate.graph.state import State, Update
 from keepgate.loop.boundary import Boundary
+from keepgate.loop.evidence import target_source
 from keepgate.loop.run import Run
 from keepgate.loop.verdicts import as_update, conclude, disturbance, final
 from keepgate.project.lock import Lock
@@ -20,11 +22,15 @@ def release(state: State, run: Run) -> Update:
     if decision is None and (obstacle := _obstacle(run, version)):
         decision = conclude(run, candidate, "rejected", obstacle)
     decision = decision or _release(run, version)
+    update = {**as_update(decision), "searching": False}
     if decision.verdict == "released":
         if edits := decision.body["edits"]:
             run.pool.released([edit["id"] for edit in edits], version)
-        run.install(candidate, version)
-    return {**as_update(decision), "searching": False}
+        try:
+            run.install(candidate, version)
+        except EvaluationError as error:
+            update["reason"] += f" {error} The next run applies the release before anything else."
+    return update
 
 
 def _obstacle(run: Run, version: str) -> str | None:
@@ -33,6 +39,8 @@ def _obstacle(run: Run, version: str) -> str | None:
         return "The trace holds no passing evidence for this config."
     if run.event.body["manual"] and not (approval and approval.body["approved"]):
         return "The trace holds no approval for this config."
+    if approval and evidence.body["target"] != target_source(run):
+        return "The target's code changed while the candidate waited, so nothing is released."
     if problem := disturbance(run):
         return problem
     # A person may have frozen a parameter since the run began.
@@ -61,4 +69,4 @@ def _after_release(run: Run, lock: Lock) -> Lock:
     share, before = run.settings.canary, run.base.lock
     # A release during a canary takes its place. Most conversations stay on the proven version.
     previous = before.previous if share and before.canary else lock.previous
-    return replace(lock, looks=0, canary=share, previous=previous, reverted=False)
+    return replace(lock, looks=0, canary=share, previous=previous)

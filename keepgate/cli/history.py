@@ -27,7 +27,7 @@ def status(call: Call) -> Output:
         rows.append(("canary", f"{now.canary:.0%} of conversations"))
     if run := now.last_run:
         resume = (
-            " (under way, or cut off: `keepgate run` resumes it)" if run["verdict"] == "unfinished" else ""
+            " (under way, or cut off: the same command resumes it)" if run["verdict"] == "unfinished" else ""
         )
         rows.append((f"last {run['purpose']}", f"{moment(run['at'])}: {run['verdict']}{resume}"))
     if now.decisions:

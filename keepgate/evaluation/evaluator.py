@@ -14,10 +14,11 @@ from keepgate.errors import BudgetError
 from keepgate.evaluation.ledger import Ledger
 from keepgate.evaluation.messages import Answer, Comparison, Question, Setup
 from keepgate.evaluation.overlap import Overlap
-from keepgate.evaluation.pairing import Pairing
+from keepgate.evaluation.pairing import Borrowed, Pairing
 from keepgate.evaluation.proposing import Proposing
 from keepgate.evaluation.runner import Runner
 from keepgate.evaluation.stage import Stage
+from keepgate.evaluation.staleness import has_drifted
 from keepgate.evaluation.store import KEPT_SECONDS, Store
 from keepgate.project.folder import Folder
 from keepgate.records import Case, Config, Outcome
@@ -47,11 +48,11 @@ class Evaluator:
         return self._runner.calls_a_case
 
     async def screen(
-        self, work: Sequence[tuple[Config, list[Case]]], fresh: str = ""
+        self, work: Sequence[tuple[Config, list[Case]]], fresh: bool = False
     ) -> list[Outcome | None]:
         """An outcome for each config on each of its cases, or None where the budget ran out.
 
-        With `fresh`, a name for the occasion, stored results are passed over.
+        With `fresh`, stored results are passed over.
         """
 
         async def one(config: Config, version: str, case: Case) -> Outcome | None:
@@ -80,16 +81,15 @@ class Evaluator:
 
     async def compare(self, comparison: Comparison) -> dict[str, Any]:
         """The gate's judgement as plain data, with the name of its log."""
-        # Not earlier, beside the search: openai's client crashes on a half-imported httpx.
-        inspect_eval = await asyncio.to_thread(importlib.import_module, _INSPECT)
-        settings = self._setup.settings
-        most = -(-settings.calls_at_once // len(comparison.sides))
-        overlap = Overlap(most)
-        pairing = Pairing(self._runner, comparison, settings.gate, overlap)
-        # An applier's system is switched once for all the cases in flight, so it gets many.
-        log = await inspect_eval.evaluate(
-            pairing, comparison, self._folder.logs, lambda: most if self._stage else overlap.cases()
-        )
+        pairing, log = await self._look(comparison, ())
+        if pairing.borrowed and pairing.look.judgement().verdict == "released":
+            try:
+                drifted = await has_drifted(self._runner, pairing, comparison)
+            except BudgetError:
+                drifted = True
+            # Both looks then have to pass, so the second adds nothing to the chance of releasing noise.
+            if drifted:
+                pairing, log = await self._look(comparison, pairing.borrowed)
         cut_short = pairing.fault if not pairing.look.decided else None
         if cut_short and not isinstance(cut_short, BudgetError):
             raise cut_short
@@ -103,6 +103,19 @@ class Evaluator:
                 judgement |= {"verdict": "inconclusive", "reason": reason, "more_cases": more}
             judgement["reason"] += f" {cut_short} The results so far are kept for the next run."
         return {**judgement, "log": log, "cut_short": bool(cut_short)}
+
+    async def _look(self, comparison: Comparison, distrust: Sequence[Borrowed]) -> tuple[Pairing, str]:
+        # Not earlier, beside the search: openai's client crashes on a half-imported httpx.
+        inspect_eval = await asyncio.to_thread(importlib.import_module, _INSPECT)
+        settings = self._setup.settings
+        most = -(-settings.calls_at_once // len(comparison.sides))
+        overlap = Overlap(most)
+        pairing = Pairing(self._runner, comparison, settings.gate, overlap, distrust)
+        # An applier's system is switched once for all the cases in flight, so it gets many.
+        log = await inspect_eval.evaluate(
+            pairing, comparison, self._folder.logs, lambda: most if self._stage else overlap.cases()
+        )
+        return pairing, log
 
     async def clear_stage(self) -> list[str]:
         return await self._stage.clear() if self._stage else []

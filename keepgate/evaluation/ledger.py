@@ -17,7 +17,8 @@ _SHARED_HEADROOM = 10
 """The same for calls that overlap: a new config may be far dearer, and many start before one has landed."""
 _GATE_START_SECONDS = 10.0
 _GATE_CALL_SECONDS = 0.02
-_UNKNOWN_LEFT = 1000
+_IF_FREE = 3000
+"""The calls that a search gets while its caps are not binding, as when nothing has cost a cent."""
 _INSTANT_SECONDS = 0.04
 
 
@@ -136,7 +137,7 @@ class Ledger:
         if caps.max_minutes is not None and (pace := self._pace()):
             usable = self.seconds_left - min(_GATE_START_SECONDS, 20 * caps.max_minutes)
             left.append(usable / (1.2 * pace + _GATE_CALL_SECONDS))
-        return max(0, int(min(left, default=_UNKNOWN_LEFT)))
+        return max(0, int(min(left, default=_IF_FREE - self.calls)))
 
     def _pace(self) -> float:
         """Seconds from one call to the next."""

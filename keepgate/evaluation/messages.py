@@ -63,6 +63,7 @@ class Answer:
     shown: list[str]
     candidates: list[dict[str, Any]] = field(default_factory=list)
     problem: str | None = None
+    crashed: bool = False
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ from __future__ import annotations
 import asyncio
 import uuid
 from collections import Counter
-from collections.abc import Awaitable, Mapping
-from dataclasses import replace
+from collections.abc import Awaitable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from keepgate.config.values import version_of
@@ -21,8 +21,29 @@ from keepgate.records import Case, Outcome
 T = TypeVar("T")
 
 
+@dataclass(frozen=True)
+class Borrowed:
+    """A stored result that was compared with one from another occasion."""
+
+    side: str
+    case: Case
+    stored: Stored
+    fixed: bool
+
+
 class Pairing:
-    def __init__(self, runner: Runner, comparison: Comparison, rules: Rules, overlap: Overlap) -> None:
+    def __init__(
+        self,
+        runner: Runner,
+        comparison: Comparison,
+        rules: Rules,
+        overlap: Overlap,
+        distrust: Sequence[Borrowed] = (),
+    ) -> None:
+        """The sides in `distrust` use no stored result."""
+        self._distrusted = {old.side for old in distrust}
+        self._unpaired: list[Borrowed] = []
+        self._ours: set[str] = set()
         self._runner, self._comparison, self._overlap = runner, comparison, overlap
         self.versions = {side: version_of(config) for side, config in comparison.sides.items()}
         cases = comparison.cases
@@ -59,6 +80,11 @@ class Pairing:
         self.stopped = self.stopped or self.look.decided
         return outcomes
 
+    @property
+    def borrowed(self) -> list[Borrowed]:
+        """Without the few halves that this same comparison left when it was cut off."""
+        return [old for old in self._unpaired if old.stored.occasion not in self._ours]
+
     def close(self) -> None:
         """After a look that ran to its verdict."""
         if self._crashed:
@@ -76,6 +102,13 @@ class Pairing:
         outcomes = await _all(
             {side: self._outcome(side, case, stored.get(side), side in timed) for side in sides}
         )
+        if together:
+            self._ours |= occasions
+        elif case.split == "sealed":
+            fixed = (outcomes["candidate"].score or 0) > (outcomes["released"].score or 0)
+            self._unpaired += [
+                Borrowed(side, case, stored[side], fixed) for side in stored.keys() - {"anchor"}
+            ]
         alarming = self._timing.alarming({side: outcome.seconds for side, outcome in outcomes.items()})
         if together or timed:
             return outcomes
@@ -84,6 +117,8 @@ class Pairing:
         return outcomes | {side: replace(outcomes[side], seconds=None) for side in stored}
 
     def _stored(self, side: str, case: Case) -> Stored | None:
+        if side in self._distrusted:
+            return None
         # Running only its crashes again would let a flaky candidate pass at the second try.
         return self._runner.results.get(self.versions[side], case, any_crash=side == "candidate")
 

@@ -60,7 +60,9 @@ class Proposing:
         except Exception as error:
             if isinstance(error, KeepgateError) and not isinstance(error, UnusableReplyError):
                 raise
-            answer = replace(answer, problem=describe(error))
+            answer = replace(
+                answer, problem=describe(error), crashed=not isinstance(error, UnusableReplyError)
+            )
         self._store.put(question.key, asdict(answer))
         return answer
 

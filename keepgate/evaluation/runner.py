@@ -49,7 +49,9 @@ class Runner:
     def calls_a_case(self) -> int:
         return (1 + self.scorer.calls) * self._settings.repeats
 
-    async def run(self, config: Config, version: str, case: Case, occasion: str = "") -> Outcome:
+    async def run(
+        self, config: Config, version: str, case: Case, occasion: str = "", *, store: bool = True
+    ) -> Outcome:
         """Pay for a result, and store it. `occasion` names the comparison that it is timed in."""
         cold = not self._ledger.timings
         async with self._place(config):
@@ -58,7 +60,8 @@ class Runner:
             )
             # The first calls also pay for imports and connections, whichever side they are on.
             outcome = replace(outcome, seconds=None) if cold and occasion else outcome
-            self.results.put(version, case, outcome, occasion)
+            if store:
+                self.results.put(version, case, outcome, occasion)
         self._ledger.cases += 1
         return outcome
 

@@ -106,7 +106,11 @@ def unproven(pairs: Comparison, level: float, *, finished: bool) -> Ruling:
         lead += " (it seems cheaper or faster, but has to be shown no worse)"
     needed = cases_to_settle(pairs, level)
     more = max(needed - scores.count, fewest_cases(level))
-    return Ruling("inconclusive", f"{lead}: {found}. About {more} more cases would settle it.", more)
+    return Ruling(
+        "inconclusive",
+        f"{lead}: {found}. About {more} more sealed cases ({more * 5 // 2} in all) would settle it.",
+        more,
+    )
 
 
 def cases_to_settle(pairs: Comparison, level: float) -> int:

@@ -10,6 +10,7 @@ from dataclasses import asdict
 from typing import Any
 
 from keepgate.errors import KeepgateError, SetupError
+from keepgate.loop.opening import forget_caps
 from keepgate.loop.request import OnProgress, Request, Result
 from keepgate.loop.run import Run
 from keepgate.loop.staging import install_released
@@ -50,6 +51,9 @@ def _to_the_end(run: Run, reply: dict[str, Any] | None) -> Result:
             state = future.result()
         except KeyboardInterrupt:
             run.stop()
+            raise
+        except SetupError:
+            forget_caps(run.trace, run.event)
             raise
         except (sqlite3.Error, OSError) as error:
             raise KeepgateError(

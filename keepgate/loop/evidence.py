@@ -9,50 +9,39 @@ from keepgate.evaluation.messages import Comparison
 from keepgate.gate import fewest_cases
 from keepgate.loop.looks import MOST_CASES, in_order, spend_look
 from keepgate.loop.run import Run
-from keepgate.project.inputs import digest
+from keepgate.project.inputs import source_digest
 from keepgate.records import Config
 from keepgate.trace import Event
 
 
 def gather_evidence(run: Run, candidate: Config, kept: list[str]) -> Event:
     version, lock, level = version_of(candidate), run.base.lock, run.level
-    total = min(len(run.cases.sealed), MOST_CASES)
-    if run.request.candidate is None:
+    total, searched = min(len(run.cases.sealed), MOST_CASES), run.request.candidate is None
+    if searched:
         # The test spreads its level over the cases that it can reach. A resumed run keeps the first figure.
         affordable = min(total, max(run.left // run.sides, fewest_cases(level)))
         total = run.record("looking", version, {"total": affordable}, version).body["total"]
-    if not run.request.dry_run and total >= fewest_cases(level):
-        question = digest(
-            version,
-            lock.version,
-            lock.anchor,
-            run.inputs.seals,
-            run.fingerprint,
-            total,
-            _crashes(run, version),
-        )
-        level = spend_look(run.folder, run.trace, lock, run.cases, question)
     sides = {"candidate": candidate, "released": run.base.config}
     if run.sides == 3:
         sides["anchor"] = lock.anchor_config
     with run.staging():
-        judgement = run.call(
-            "compare", Comparison(sides, in_order(run.cases, total), level, run.request.candidate is None)
-        )
-    body = {
-        "evidence": judgement,
-        "dry_run": run.request.dry_run,
-        "calls": run.spend.calls,
-        "usd": run.spend.usd,
-    }
-    run.trace.store_config(candidate)
-    return run.record("evidence", version, body | _origin(run, kept), version)
+        judgement = run.call("compare", Comparison(sides, in_order(run.cases, total), level, searched))
+
+    def record() -> Event:
+        run.trace.store_config(candidate)
+        body = {"evidence": judgement, "dry_run": run.request.dry_run, "target": target_source(run)}
+        spend = {"calls": run.spend.calls, "usd": run.spend.usd}
+        return run.record("evidence", version, body | spend | _origin(run, kept), version)
+
+    # Only a look that could have released noise spends any of the error budget.
+    harmless = run.request.dry_run or judgement["verdict"] == "error" or total < fewest_cases(level)
+    if harmless or (judgement["cut_short"] and not searched):
+        return record()
+    return spend_look(run.folder, run.trace, lock, run.cases, record)
 
 
-def _crashes(run: Run, version: str) -> int:
-    """A candidate that was judged with crashes is run afresh the next time, and that is a new look."""
-    earlier = (event.body["evidence"] for event in run.trace.events("evidence", version=version))
-    return sum(bool(e["failed"].get("candidate", {}).get("crashed")) and not e["cut_short"] for e in earlier)
+def target_source(run: Run) -> str:
+    return source_digest(run.folder, run.settings.target)
 
 
 def _origin(run: Run, kept: list[str]) -> dict[str, Any]:

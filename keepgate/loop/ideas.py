@@ -66,6 +66,12 @@ class Ideas:
             _DENIALS_SHOWN,
         )
         self.problem: str | None = None
+        self._crashes: set[bool] = set()
+
+    @property
+    def all_crashed(self) -> bool:
+        """Whether every call of a proposer has raised. An unreadable reply is not a crash."""
+        return self._crashes == {True}
 
     @property
     def waiting(self) -> bool:
@@ -154,6 +160,7 @@ class Ideas:
 
     def _new_in(self, answer: Answer) -> list[Proposal]:
         run, record = self._run, self._records.get(answer.proposer, _Record())
+        self._crashes.add(answer.crashed)
         if answer.problem:
             self.problem = f"The proposer {answer.proposer} failed: {answer.problem}"
             body = {"proposer": answer.proposer, "reason": answer.problem}

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 
 from keepgate.cases import Cases
-from keepgate.gate import level_of
 from keepgate.project.folder import Folder
 from keepgate.project.inputs import digest
 from keepgate.project.lock import Lock
@@ -34,17 +34,16 @@ def looks_spent(trace: Trace, lock: Lock, cases: Cases) -> int:
     return 0
 
 
-def spend_look(folder: Folder, trace: Trace, lock: Lock, cases: Cases, question: str) -> float:
-    """A look's level, recorded before any sealed case is run. The same question is the same look."""
-    if earlier := next((e for e in _since_release(trace) if e.body["question"] == question), None):
-        return level_of(earlier.body["number"])
+def spend_look(folder: Folder, trace: Trace, lock: Lock, cases: Cases, record: Callable[[], Event]) -> Event:
+    """Spend a look, and `record` its evidence, in one step."""
     number, keys = looks_spent(trace, lock, cases) + 1, _keys(cases)
     with trace.together():
         trace.append("sealed", {"keys": keys}, key=f"sealed:{digest(keys)}")
-        trace.append("look", {"number": number, "question": question, "sealed": digest(keys)})
+        trace.append("look", {"number": number, "sealed": digest(keys)})
+        evidence = record()
     sealed = len(keys) if number == 1 else lock.sealed
     amend(folder, trace, lambda now: replace(now, looks=number, sealed=sealed))
-    return level_of(number)
+    return evidence
 
 
 def in_order(cases: Cases, total: int) -> list[Case]:
@@ -59,7 +58,12 @@ def _renews(new: int, keys: list[str]) -> bool:
 
 
 def _since_release(trace: Trace) -> list[Event]:
-    release = next((e for e in trace.events("version") if e.body["how"] in ("released", "pulled")), None)
+    def is_new(event: Event) -> bool:
+        """A version that comes back with a git checkout is no release."""
+        *_, first = trace.events("version", version=event.version)
+        return event.body["how"] == "released" or (event.body["how"] == "pulled" and first.id == event.id)
+
+    release = next(filter(is_new, trace.events("version")), None)
     return list(trace.events("look", after=release.id if release else 0))
 
 

@@ -35,10 +35,12 @@ def open_run(
     if request.candidate is None and (earlier := _unfinished(trace, request)):
         theirs = _inputs_of(folder, earlier) if earlier.body["request"]["cases"] != request.cases else inputs
         if theirs and (earlier.version, earlier.body["seals"]) == (released.version, theirs.seals):
-            if caps:
-                trace.append("budget", earlier.body["budget"] | caps, run=earlier.run)
+            asked = caps or _latest_budget(trace, earlier)["asked"]
+            budget = {"asked": asked, "budget": theirs.settings.budget.model_dump(exclude_none=True) | asked}
+            if budget["budget"] != _latest_budget(trace, earlier)["budget"]:
+                trace.append("budget", budget, run=earlier.run)
             return earlier, theirs
-        _abandon(trace, earlier)
+        abandon(trace, earlier.run, "The released version, policy, cases or scorer changed before it ended.")
     with trace.together():
         trace.store_policy(inputs.policy.hash, inputs.policy.text)
         id = uuid.uuid4().hex[:16]
@@ -47,6 +49,7 @@ def open_run(
             "seals": inputs.seals,
             "manual": request.manual or inputs.settings.release == "manual",
             "budget": inputs.settings.budget.model_dump(exclude_none=True) | caps,
+            "asked": caps,
             "thread": thread or id,
         }
         return trace.append("run", body, run=id, key=f"run:{id}", version=released.version), inputs
@@ -54,9 +57,17 @@ def open_run(
 
 def budget_of(trace: Trace, run: Event) -> tuple[Budget, bool]:
     """A run's caps, as last given, and whether they are keepgate's defaults."""
-    later = next((e.body for e in trace.events("budget", after=run.id) if e.run == run.run), None)
-    caps = later or run.body["budget"]
+    caps = _latest_budget(trace, run)["budget"]
     return (Budget(**caps), False) if caps else (DEFAULT_BUDGET, True)
+
+
+def forget_caps(trace: Trace, run: Event) -> None:
+    """A cap that was asked for may be the mistake that stopped the run, and must not come back with it."""
+    trace.append("budget", {"asked": {}, "budget": {}}, run=run.run)
+
+
+def _latest_budget(trace: Trace, run: Event) -> dict[str, Any]:
+    return next((e.body for e in trace.events("budget", after=run.id) if e.run == run.run), run.body)
 
 
 def check_caps(request: Request) -> dict[str, Any]:
@@ -96,11 +107,9 @@ def _unfinished(trace: Trace, request: Request) -> Event | None:
     return None
 
 
-def _abandon(trace: Trace, run: Event) -> None:
-    reason = "The released version, policy, cases or scorer changed before the run had ended."
+def abandon(trace: Trace, run: str | None, reason: str) -> None:
     with trace.together():
-        if pending := trace.get(f"pending:{run.run}"):
-            key = f"verdict:{run.run}:{pending.version}"
-            body = pending.body | {"reason": reason}
-            trace.append("decision", body, run=run.run, key=key, verdict="rejected", version=pending.version)
-        trace.append("end", {"verdict": "abandoned", "reason": reason}, run=run.run, key=f"end:{run.run}")
+        if pending := trace.get(f"pending:{run}"):
+            key, body = f"verdict:{run}:{pending.version}", pending.body | {"reason": reason}
+            trace.append("decision", body, run=run, key=key, verdict="rejected", version=pending.version)
+        trace.append("end", {"verdict": "abandoned", "reason": reason}, run=run, key=f"end:{run}")

@@ -9,6 +9,8 @@ from keepgate.loop.run import Run
 def settle(run: Run, verdict: str, accounts: Iterable[Mapping[str, Any]]) -> None:
     """Record `kept` or `rolled_back` once for each edit, with its estimates."""
     accounts = list(accounts)
+    if not accounts:
+        return
     with run.trace.together():
         for account in accounts:
             told = {name: account[name] for name in ("summary", "proposer", "rationale")}

@@ -13,6 +13,7 @@ from keepgate.errors import SetupError
 from keepgate.records import Config
 from keepgate.trace import Event, Trace
 
+_REVERTS_REMEMBERED = 50
 VERDICTS = (
     *("released", "pending", "rejected", "inconclusive", "denied", "error"),
     *("passed", "kept", "rolled_back", "edited", "reverted", "promoted", "unbarred"),
@@ -70,6 +71,12 @@ def waiting(trace: Trace) -> Event | None:
     """The decision that waits for a person. A newer one takes the place of an older."""
     pending = trace.last("decision", verdicts=["pending"])
     return None if pending is None or trace.get(f"verdict:{pending.run}:{pending.version}") else pending
+
+
+def undone_edits(trace: Trace) -> set[str]:
+    """The edits that people's latest reverts took out."""
+    reverts = islice(trace.events("decision", verdicts=["reverted"]), _REVERTS_REMEMBERED)
+    return {id for event in reverts for id in event.body["undone"]}
 
 
 def version_named(trace: Trace, name: str) -> Version:

@@ -34,7 +34,7 @@ def read_inputs(folder: Folder, case_files: Sequence[str] | None = None) -> Inpu
     seals = {
         "policy": policy.hash,
         "cases": cases.digest,
-        "scorer": digest(settings.scorer, _source(folder, settings.scorer)),
+        "scorer": digest(settings.scorer, source_digest(folder, settings.scorer)),
         "gate settings": digest(asdict(settings.gate), settings.release),
         "target settings": digest(settings.model_dump(mode="json", include={"target", "model", "router"})),
     }
@@ -61,9 +61,10 @@ def digest(*values: object) -> str:
     return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:20]
 
 
-def _source(folder: Folder, spec: str) -> str:
+def source_digest(folder: Folder, spec: str) -> str:
+    """A hash of the project's module that `module:name` names. Empty for anything else."""
     module = folder.root.joinpath(*spec.partition(":")[0].split("."))
-    files = (module.with_suffix(".py"), module / "__init__.py") if ":" in spec else ()
+    files = (module.with_suffix(".py"), module / "__init__.py") if ":" in spec and "/" not in spec else ()
     return "".join(hashlib.sha256(file.read_bytes()).hexdigest() for file in files if file.is_file())
 
 

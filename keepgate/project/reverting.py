@@ -33,7 +33,8 @@ def revert(
     live = current(folder, trace)
     config = _destination(trace, live, version)
     target, earlier = version_of(config), trace.last("version", version=version_of(config))
-    barred = [edit.id for edit in split(config, [], live.config)] if bar else []
+    undone = [edit.id for edit in split(config, [], live.config)]
+    barred = undone if bar else []
 
     def change(lock: Lock) -> Lock:
         # Drift is measured from the anchor that the version had, so going back hides none of it.
@@ -44,7 +45,14 @@ def revert(
             lock = replace(lock, anchor=target, anchor_config=config)
         return replace(lock, reverted=True, barred=sorted({*lock.barred, *barred}))
 
-    body = {"reason": reason, "who": who, "base": live.version, "diff": diff_text(live.config, config)}
+    body: dict[str, Any] = {
+        "reason": reason,
+        "who": who,
+        "base": live.version,
+        "diff": diff_text(live.config, config),
+    }
+    # The search leaves these alone. What `watch` reverts is barred instead, until a person lifts the bar.
+    body |= {"undone": [] if bar else undone}
     event = switch(
         folder,
         trace,
@@ -61,9 +69,12 @@ def revert(
 
 def _destination(trace: Trace, live: Released, version: str | None) -> Config:
     if version is None:
-        if live.lock.previous is None:
-            raise SetupError("No version came before this one, so there is nothing to revert to.")
-        return live.lock.previous
+        previous = _before_it_first_came(trace, live) if live.lock.reverted else live.lock.previous
+        if previous is None:
+            raise SetupError(
+                "No version came before this one. To go to another, name it: see `keepgate log`."
+            )
+        return previous
     config = trace.config(version)
     target = version_of(config)
     if target == live.version:
@@ -72,6 +83,13 @@ def _destination(trace: Trace, live: Released, version: str | None) -> Config:
     if target not in known and not trace.last("version", version=target):
         raise SetupError(f"Version {target} was never live. To release it, put it through `keepgate gate`.")
     return config
+
+
+def _before_it_first_came(trace: Trace, live: Released) -> Config | None:
+    """A second revert goes further back, and not forward to what the first one took away."""
+    arrivals = trace.events("version", version=live.version)
+    lock = next((e.body["lock"] for e in arrivals if not e.body["lock"]["reverted"]), None)
+    return trace.config(lock["previous"]) if lock and lock["previous"] else None
 
 
 def _tell_applier(folder: Folder) -> None:

@@ -57,7 +57,11 @@ def switch(
         before = _catch_up(folder, trace)
         if before.version != expect:
             return None
-        lock = change(replace(before.lock, version=version_of(config), previous=before.config, canary=None))
+        lock = change(
+            replace(
+                before.lock, version=version_of(config), previous=before.config, canary=None, reverted=False
+            )
+        )
         # The trace comes first: if it cannot be written, the files stay as they are.
         with trace.together():
             decision = decide()
@@ -117,7 +121,9 @@ def _catch_up(folder: Folder, trace: Trace) -> Released:
 def _adopt(folder: Folder, trace: Trace, config: Config, old: Lock | None, last: Event | None) -> Lock:
     """Take a person's file as a version of its own, and as the anchor."""
     version = version_of(config)
-    before = trace.config(last.version) if last and last.version else None
+    # A clone has no trace, and its lock file holds the released config only if that is the anchor.
+    known = old.anchor_config if old and old.anchor == old.version else None
+    before = trace.config(last.version) if last and last.version else known
     lock = Lock(version, version, config, before)
     with trace.together():
         decision = None

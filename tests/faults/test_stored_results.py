@@ -122,7 +122,8 @@ def stored_baseline(tmp_path, agent, count):
 def test_an_instant_target_is_not_timed_again(tmp_path, code):
     agent = code(AGENT)
     found = run(stored_baseline(tmp_path, agent, 40).compare(40))
-    assert found["verdict"] == "released" and {prompt for prompt, _ in agent.calls} == {"new"}
+    # Six are run again before the pass, to see that they still hold.
+    assert found["verdict"] == "released" and [prompt for prompt, _ in agent.calls].count("old") == 6
     assert {g["status"] for g in found["guards"] if "latency" in g["name"]} == {"not measured"}
 
 

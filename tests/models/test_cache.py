@@ -35,5 +35,5 @@ def test_a_failed_write_leaves_nothing_and_says_what_to_do(cache):
 
 def test_a_missing_extra_gives_the_install_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "xllamacpp", None)
-    with pytest.raises(SetupError, match=r"pip install 'keepgate\[local\]'"):
+    with pytest.raises(SetupError, match=r"pip install '\.\[local\]'"):
         local_weights()

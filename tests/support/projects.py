@@ -64,7 +64,7 @@ def write_cases(folder, rows):
 
 
 def make(folder, *, cases=300, ideas=(), prompt=PROMPT, code="", policy=POLICY, **settings):
-    """`ideas` are lines, or whole candidates. `code` is added to agent.py, and `settings` to keepgate.yaml."""
+    """`ideas` are lines, or candidates. `code` is added to agent.py, and `settings` to keepgate.yaml."""
     folder = Path(folder)
     (folder / "policies").mkdir(parents=True)
     (folder / "policies/firewall.yaml").write_text(policy)
