@@ -114,9 +114,8 @@ class Fit:
         variance, precision, shift = np.diag(covariance)[:-1], self.precision[:-1], self.shift[:-1]
         grip, pull = np.maximum(1 / variance - precision, 0), mean[:-1] / variance - shift
         for name, (columns, values) in self.levels.items():
-            grip[columns] = pull[columns] = (
-                0  # levels have a prior of their own, and say nothing of other edits
-            )
+            # Levels have a prior of their own, and say nothing of other edits.
+            grip[columns] = pull[columns] = 0
             correlation, joint = prior.smooth(values), np.linalg.inv(covariance[np.ix_(columns, columns)])
             data = joint - np.linalg.inv(self.level_variance[name] * correlation)
             self.level_variance[name] = prior.level_variance(correlation, data, joint @ mean[columns])

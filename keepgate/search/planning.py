@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -19,6 +20,8 @@ EXPLORE = 0.08
 """The share of trials on cases that are expected to fail: only they can show an edit that fixes them."""
 NEW_CASES = 25
 """The untried cases together count as at most this many, or no case would ever be tried twice."""
+MOST_WIDE = 0.9
+SMALL_BUDGET = 1500
 BASELINE = 0.02
 """The share of trials on the live version alone, which anchor the forecast."""
 MOST_ON = 0.9
@@ -56,9 +59,9 @@ class Planner:
             mixture = tuple(mixture[n] for n in kept)
         return mixture
 
-    def trials(self, mixtures: list[Mixture], choice: Choice | None, fits: Fits) -> list[Trial]:
+    def trials(self, mixtures: list[Mixture], choice: Choice | None, budget: int, fits: Fits) -> list[Trial]:
         """One for each mixture that has a case left, sorted so that prompts that begin alike run together."""
-        cases, weights = self._weights(mixtures, choice)
+        cases, weights = self._weights(mixtures, choice, budget)
         orders = np.argsort(self.random.exponential(size=weights.shape) / weights)
         trials, unpaired = [], list[int]()
         for mixture, order in zip(mixtures, orders, strict=True):
@@ -84,7 +87,20 @@ class Planner:
                 return Trial(on, case)
         return None
 
-    def _weights(self, mixtures: list[Mixture], choice: Choice | None) -> tuple[np.ndarray, Floats]:
+    def _wide_share(self, budget: int) -> float:
+        """Parameters trade some cases for others, and a few chosen cases would misjudge the balance.
+
+        So the more of the pool is levels, the more trials range over all cases. On a small budget
+        noise is the greater danger.
+        """
+        levels = sum(self.pool.entries[id].value is not None for id in self.pool.open)
+        return MOST_WIDE * math.pow(
+            levels / max(len(self.pool.open), 1), max(SMALL_BUDGET / max(budget, 1), 1)
+        )
+
+    def _weights(
+        self, mixtures: list[Mixture], choice: Choice | None, budget: int
+    ) -> tuple[np.ndarray, Floats]:
         """The cases on offer, and how much each mixture would learn from each."""
         seen = choice.quality.cases if choice else np.zeros(0, int)
         unseen = np.setdiff1d(np.arange(len(self.evidence.cases)), seen)
@@ -92,8 +108,11 @@ class Planner:
         if not choice:
             return unseen, np.ones((len(mixtures), len(unseen)))
         odds = choice.quality.odds(choice.on(mixtures))
-        explore = self.random.random((len(mixtures), 1)) < EXPLORE
-        weights = np.where(explore, (1 - expected(*odds)) ** SHARPNESS, slope(*odds) ** SHARPNESS) + 1e-12
+        draw, slopes = self.random.random((len(mixtures), 1)), slope(*odds)
+        wide = draw > 1 - self._wide_share(budget)
+        aimed = np.where(draw < EXPLORE, 1 - expected(*odds), slopes) ** SHARPNESS
+        weights = np.where(wide, slopes, aimed) + 1e-12
         weights[:, choice.quality.counts >= MOST_A_CASE] *= 1e-3
-        weights[:, -1] *= min(NEW_CASES / max(len(unseen), 1), 1)
+        untried = len(self.evidence.cases) - len(seen)
+        weights[:, -1:] *= np.where(wide, untried, min(NEW_CASES, untried)) / max(len(unseen), 1) + 1e-12
         return np.append(seen, unseen), weights[:, np.minimum(np.arange(len(seen) + len(unseen)), len(seen))]

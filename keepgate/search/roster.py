@@ -21,7 +21,7 @@ MOST_RISK = 3.5
 """For the unproven edits of a mixture together. See `Outlook.risk`."""
 GIVE_UP = 0.45
 """An edit loses its place when its upside is this share of a newcomer's."""
-FEWEST_TRIALS, FAIR_TRIALS, THOROUGH_TRIALS = 6, 20, 100
+FEWEST_TRIALS, FAIR_TRIALS, THOROUGH_TRIALS = 6, 20, 200
 """Before an edit is dropped: if it clearly harms, if others want its place, and if none does."""
 PATIENCE = 150
 """The trials for which an edit may hold a place, where the user set how many places there are."""

@@ -108,7 +108,7 @@ class Search:
         size = min(max(size, SMALLEST_ROUND), searching if searching > 0 else max(left, 0))
         self._roster.budget = budget
         mixtures = self._planner.mixtures(self._roster.chances(self._standing.best), size, fits)
-        trials = self._planner.trials(mixtures, self._choice, fits)
+        trials = self._planner.trials(mixtures, self._choice, budget, fits)
         self._stuck = not trials
         return trials
 

@@ -200,3 +200,14 @@ def test_a_refit_sees_a_bounded_table(lifetime):
     table = evidence.table([])
     assert len(table.on) == min(MEMORY, MOST_EDITS * lifetime)
     assert [table.edits[c] for c in table.on.argmax(axis=1)] == [str(n // lifetime) for n in table.serial]
+
+
+def test_parameter_levels_are_tried_across_the_cases_and_other_edits_on_a_telling_few():
+    def cases_tried(edits):
+        draw = random.Random(0)
+        project = Project(Scripted(edits, lambda m, h: draw.gauss(h, 0.1) < 0.5, cases=2000))
+        project.screen(project.resume(), 1500)
+        trials = [trial for trial, *_ in project.history][:600]
+        return len({trial.case for trial in trials}) / len(trials)
+
+    assert cases_tried(levels("k", 8)) > 1.3 * cases_tried(list("abcdefgh"))
