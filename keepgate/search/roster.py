@@ -14,6 +14,7 @@ CALLS_A_PLACE = 45
 MOST_PLACES = 90
 SURE = 0.9
 """An edit that is this likely to belong in the best mixture is proven."""
+HOPELESS = 0.005
 BOLDNESS = 1.25
 """An edit is on this many times as often as it is likely to belong in the best mixture."""
 LEAST_ON, LEAST_ON_WHEN_DRY = 0.04, 0.2
@@ -83,7 +84,9 @@ class Roster:
         if self.fixed_places and trials >= PATIENCE:
             return True
         if trials < (FAIR_TRIALS if replaceable else THOROUGH_TRIALS):
-            return trials >= FEWEST_TRIALS and self.evidence.varies and outlook.gain + 3 * outlook.spread < 0
+            harms = trials >= FEWEST_TRIALS and outlook.gain + 3 * outlook.spread < 0
+            too_dear = trials >= FAIR_TRIALS and outlook.chance < HOPELESS
+            return self.evidence.varies and (harms or too_dear)
         return outlook.upside <= (GIVE_UP if replaceable else GIVE_UP / 6) * self.newcomer.upside
 
     def settled(self, tolerance: float, thorough: bool) -> bool:
