@@ -76,10 +76,10 @@ def rate_limited(error: BaseException) -> bool:
 
 
 def describe(error: BaseException) -> str:
-    return one_line(f"{type(error).__name__}: {error}").removesuffix(":")
+    return redacted_line(f"{type(error).__name__}: {error}").removesuffix(":")
 
 
-def one_line(text: str) -> str:
+def redacted_line(text: str) -> str:
     """Redacted before it is cut, since half a key is not recognised."""
     return " ".join(redact(text).split())[:300].encode("utf-8", "replace").decode()
 

@@ -10,7 +10,7 @@ from statistics import fmean
 from typing import Any
 
 from keepgate.errors import KeepgateError, SetupError, UnusableReplyError
-from keepgate.evaluation.faults import describe, one_line
+from keepgate.evaluation.faults import describe, redacted_line
 from keepgate.evaluation.ledger import Ledger
 from keepgate.evaluation.messages import Setup
 from keepgate.evaluation.meter import GaveUpError, Meter
@@ -122,7 +122,7 @@ class Runner:
         try:
             score, problem = await self._score(case, reply), None
         except UnusableReplyError as error:
-            score, problem = None, one_line(str(error))
+            score, problem = None, redacted_line(str(error))
         except GaveUpError as error:
             score, problem = None, f"The scorer did not answer: {error}"
         self._ledger.calls_a_case = self.calls_a_case

@@ -1,4 +1,4 @@
-"""The guards. Each is a function of a comparison and the stage of the look; add yours to GUARDS."""
+"""The guards. Each is a function of a comparison and the phase of the look; add yours to GUARDS."""
 
 from __future__ import annotations
 
@@ -7,8 +7,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from statistics import NormalDist
 
-from keepgate.gate.comparison import Comparison
 from keepgate.gate.judgement import Guard, Status
+from keepgate.gate.pairs import Pairs
 from keepgate.gate.rules import cost_allowance, latency_allowance
 from keepgate.gate.signs import at_most, sign_test
 from keepgate.gate.sums import DUST, Sums
@@ -26,7 +26,7 @@ SMALLEST_DOMAIN = 6
 
 
 @dataclass(frozen=True, slots=True)
-class Stage:
+class Phase:
     last: bool
     noise: float
     """The chance that noise alone raises one guard's objection."""
@@ -44,32 +44,32 @@ class Stage:
 
 
 # Guards are asked after every case, so an objection before the end needs much more evidence.
-RUNNING, LAST = Stage(last=False, noise=0.0005), Stage(last=True, noise=0.02)
+RUNNING, LAST = Phase(last=False, noise=0.0005), Phase(last=True, noise=0.02)
 
 
-def unmeasured(name: str, sums: Sums, stage: Stage) -> Guard | None:
+def unmeasured(name: str, sums: Sums, phase: Phase) -> Guard | None:
     """Objects to a measurement that disappears. Gaps that strike both sides alike are let through."""
     if sums.lost > sums.found + 3 * math.sqrt(2 * sums.found):
-        objects = stage.last or sign_test(sums.lost, sums.found) <= stage.noise
+        objects = phase.last or sign_test(sums.lost, sums.found) <= phase.noise
         note = f"missing or not a number on the candidate in {sums.lost} of {sums.lost + sums.count} cases"
-        return Guard(name, stage.status(objects=objects, doubt=True), note=note)
+        return Guard(name, phase.status(objects=objects, doubt=True), note=note)
     return None if sums.count else Guard(name, "not measured")
 
 
-def gains(pairs: Comparison, stage: Stage) -> tuple[float, float]:
+def gains(pairs: Pairs, phase: Phase) -> tuple[float, float]:
     """The gain that is proven, and the most that the rest of the look could prove."""
     proven, scores = pairs.quality.gain.low, pairs.quality.scores
-    return proven, proven if stage.last else max(proven, scores.difference + 2.5 * scores.error)
+    return proven, proven if phase.last else max(proven, scores.difference + 2.5 * scores.error)
 
 
-def cost(pairs: Comparison, stage: Stage) -> Guard:
+def cost(pairs: Pairs, phase: Phase) -> Guard:
     name, sums = pairs.spend
-    if guard := unmeasured(name, sums, stage):
+    if guard := unmeasured(name, sums, phase):
         return guard
-    allowed, at_best = (cost_allowance(gain, pairs.rules) + DUST for gain in gains(pairs, stage))
+    allowed, at_best = (cost_allowance(gain, pairs.rules) + DUST for gain in gains(pairs, phase))
     few = sums.count < FEWEST_COSTS
-    status = stage.status(
-        objects=sums.rise(stage.z)[0] > at_best and (stage.last or not few),
+    status = phase.status(
+        objects=sums.rise(phase.z)[0] > at_best and (phase.last or not few),
         doubt=sums.rise(CLEAR_Z)[1] > allowed,
         early=few,
     )
@@ -79,7 +79,7 @@ def cost(pairs: Comparison, stage: Stage) -> Guard:
     return Guard(name, status, baseline, candidate, baseline * (1 + allowed), note)
 
 
-def latency_limit(pairs: Comparison, seconds: float, gain: float) -> float:
+def latency_limit(pairs: Pairs, seconds: float, gain: float) -> float:
     return seconds + max(seconds * latency_allowance(gain, pairs.rules), pairs.rules.latency_floor)
 
 
@@ -88,19 +88,19 @@ def latency(name: str, status: Status, baseline: float, candidate: float, limit:
     return Guard(name, status, baseline, candidate, limit, note)
 
 
-def latency_p50(pairs: Comparison, stage: Stage) -> Guard:
+def latency_p50(pairs: Pairs, phase: Phase) -> Guard:
     timings = pairs.timings
-    if guard := unmeasured("latency_p50", timings.sums, stage):
+    if guard := unmeasured("latency_p50", timings.sums, phase):
         return guard
-    proven, at_best = gains(pairs, stage)
+    proven, at_best = gains(pairs, phase)
     baseline, candidate = timings.at(0.5)
     limit = latency_limit(pairs, baseline, proven)
-    clearly = timings.rise(stage.z)[0] > latency_allowance(at_best, pairs.rules)
-    status = stage.status(objects=candidate > limit and clearly, doubt=candidate > limit)
+    clearly = timings.rise(phase.z)[0] > latency_allowance(at_best, pairs.rules)
+    status = phase.status(objects=candidate > limit and clearly, doubt=candidate > limit)
     return latency("latency_p50", status, baseline, candidate, limit)
 
 
-def latency_p99(pairs: Comparison, stage: Stage) -> Guard:
+def latency_p99(pairs: Pairs, phase: Phase) -> Guard:
     """One slow call sets the p99 of a small sample, so this counts the calls beyond the limit."""
     timings = pairs.timings
     if not timings.baseline:
@@ -108,13 +108,13 @@ def latency_p99(pairs: Comparison, stage: Stage) -> Guard:
     baseline, candidate = timings.at(0.99)
     # Nor may one slow call of the baseline set a limit that hides the candidate's tail.
     usual = min(baseline, timings.baseline[-2:][0])
-    limit, at_best = (latency_limit(pairs, usual, gain) for gain in gains(pairs, stage))
+    limit, at_best = (latency_limit(pairs, usual, gain) for gain in gains(pairs, phase))
     theirs, ours = timings.slower_than(at_best)
-    objects = candidate > at_best and sign_test(ours, theirs) <= TAIL_NOISE * stage.noise
+    objects = candidate > at_best and sign_test(ours, theirs) <= TAIL_NOISE * phase.noise
     theirs, ours = timings.slower_than(limit)
     # The chance of so few slow calls if the candidate had a slow tail.
     chance = at_most(ours, len(timings.baseline), pairs.rules.rare_share)
-    status = stage.status(
+    status = phase.status(
         objects=objects,
         doubt=ours > theirs and chance > MISS / 3,
         early=timings.running and chance > MISS,
@@ -122,15 +122,15 @@ def latency_p99(pairs: Comparison, stage: Stage) -> Guard:
     return latency("latency_p99", status, usual, candidate, limit)
 
 
-def rate(name: str, sums: Sums, tolerance: float, harm: int, stage: Stage) -> Guard:
+def rate(name: str, sums: Sums, tolerance: float, harm: int, phase: Phase) -> Guard:
     """`harm` is 1 where a rise is bad and -1 where a fall is."""
-    if guard := unmeasured(name, sums, stage):
+    if guard := unmeasured(name, sums, phase):
         return guard
     worse, better = (sums.rises, sums.falls)[::harm]
     change, chance = harm * sums.difference, sign_test(worse, better)
     beyond = change > tolerance + DUST
-    status = stage.status(
-        objects=beyond and change - stage.z * sums.error > 0 and chance <= stage.noise,
+    status = phase.status(
+        objects=beyond and change - phase.z * sums.error > 0 and chance <= phase.noise,
         doubt=beyond and change + CLEAR_Z * sums.error > tolerance + GROSS_RISE / 2,
         early=change + CLEAR_Z * sums.error > tolerance + GROSS_RISE,
     )
@@ -140,20 +140,20 @@ def rate(name: str, sums: Sums, tolerance: float, harm: int, stage: Stage) -> Gu
     return Guard(name, status, baseline, candidate, limit, note)
 
 
-def refusals(pairs: Comparison, stage: Stage) -> Guard:
-    return rate("refusal_rate", pairs.measures["refused"], pairs.rules.refusal_rise, 1, stage)
+def refusals(pairs: Pairs, phase: Phase) -> Guard:
+    return rate("refusal_rate", pairs.measures["refused"], pairs.rules.refusal_rise, 1, phase)
 
 
-def hallucinations(pairs: Comparison, stage: Stage) -> Guard:
+def hallucinations(pairs: Pairs, phase: Phase) -> Guard:
     sums = pairs.measures["hallucinated"]
-    return rate("hallucination_rate", sums, pairs.rules.hallucination_rise, 1, stage)
+    return rate("hallucination_rate", sums, pairs.rules.hallucination_rise, 1, phase)
 
 
-def precision(pairs: Comparison, stage: Stage) -> Guard:
-    return rate("retrieval_precision", pairs.measures["precision"], pairs.rules.precision_fall, -1, stage)
+def precision(pairs: Pairs, phase: Phase) -> Guard:
+    return rate("retrieval_precision", pairs.measures["precision"], pairs.rules.precision_fall, -1, phase)
 
 
-def domains(pairs: Comparison, stage: Stage) -> Guard:
+def domains(pairs: Pairs, phase: Phase) -> Guard:
     """Reports the domain that fell most clearly. The domains share one chance of a false objection."""
     if not pairs.domains and not pairs.domain_sizes:
         return Guard("domain", "not measured")
@@ -162,25 +162,25 @@ def domains(pairs: Comparison, stage: Stage) -> Guard:
     fallen = {name: sums for name, sums in large.items() if sums.difference < -tolerance}
     early = domain_unseen(pairs)
     if not fallen:
-        return Guard("domain", stage.status(objects=False, doubt=False, early=early))
+        return Guard("domain", phase.status(objects=False, doubt=False, early=early))
     chance, name = min((sign_test(sums.falls, sums.rises), name) for name, sums in fallen.items())
     # A domain with few disagreements cannot object, so it takes no share (Tarone's correction).
     tested = sum(sums.rises + sums.falls >= SMALLEST_DOMAIN for sums in large.values())
     halved = any(sums.candidate < sums.baseline / 2 for sums in fallen.values())
-    objects = chance * max(tested, 1) <= stage.noise
-    status = stage.status(objects=objects, doubt=halved or chance <= 0.15, early=early)
+    objects = chance * max(tested, 1) <= phase.noise
+    status = phase.status(objects=objects, doubt=halved or chance <= 0.15, early=early)
     baseline, candidate = fallen[name].means
     note = f"{name!r} fell from {baseline:.0%} to {candidate:.0%} on {fallen[name].count} cases"
     return Guard("domain", status, baseline, candidate, baseline - tolerance, note)
 
 
-def can_fall(pairs: Comparison, name: str) -> bool:
+def can_fall(pairs: Pairs, name: str) -> bool:
     if pairs.domain_sizes is not None:
         return pairs.domain_sizes.get(name, 0) >= SMALLEST_DOMAIN
     return pairs.domains[name].count * pairs.total / pairs.quality.seen >= SMALLEST_DOMAIN
 
 
-def domain_unseen(pairs: Comparison) -> bool:
+def domain_unseen(pairs: Pairs) -> bool:
     """Whether a domain could have collapsed without a sign so far."""
     if pairs.domain_sizes is None:
         unmet = at_most(0, pairs.quality.seen, pairs.rules.rare_share) > MISS
@@ -192,14 +192,14 @@ def domain_unseen(pairs: Comparison) -> bool:
     return unmet or any(sums.candidate < 1 and sums.count < 4 for sums in met)
 
 
-def drift(pairs: Comparison, stage: Stage, *, better: bool) -> Guard:
+def drift(pairs: Pairs, phase: Phase, *, better: bool) -> Guard:
     """Quality against the anchor. Savings get no benefit of the doubt, or small losses would add up."""
     scores = pairs.quality.scores
     if not scores.count:
         return Guard("quality", "undecided", note="no case could be compared")
     room = scores.difference + pairs.rules.margin + DUST
-    status = stage.status(
-        objects=room + stage.z * scores.error < 0 or (stage.last and not better and room < 0),
+    status = phase.status(
+        objects=room + phase.z * scores.error < 0 or (phase.last and not better and room < 0),
         doubt=room < (0 if better else CLEAR_Z * scores.error),
     )
     baseline, candidate = scores.means
@@ -208,7 +208,7 @@ def drift(pairs: Comparison, stage: Stage, *, better: bool) -> Guard:
     return Guard("quality", status, baseline, candidate, limit, note)
 
 
-GUARDS: tuple[Callable[[Comparison, Stage], Guard], ...] = (
+GUARDS: tuple[Callable[[Pairs, Phase], Guard], ...] = (
     cost,
     latency_p50,
     latency_p99,
@@ -219,10 +219,10 @@ GUARDS: tuple[Callable[[Comparison, Stage], Guard], ...] = (
 )
 
 
-def inspect(released: Comparison, anchor: Comparison | None, stage: Stage) -> tuple[Guard, ...]:
-    guards = [guard(released, stage) for guard in GUARDS]
+def inspect(released: Pairs, anchor: Pairs | None, phase: Phase) -> tuple[Guard, ...]:
+    guards = [guard(released, phase) for guard in GUARDS]
     if anchor:
-        held = [guard(anchor, stage) for guard in GUARDS]
-        held.append(drift(anchor, stage, better=released.quality.gain.low > 0))
+        held = [guard(anchor, phase) for guard in GUARDS]
+        held.append(drift(anchor, phase, better=released.quality.gain.low > 0))
         guards += (replace(guard, against=anchor.against) for guard in held)
     return tuple(guards)

@@ -6,12 +6,12 @@ import math
 from collections.abc import Mapping
 from statistics import NormalDist
 
-from keepgate.gate.comparison import Comparison
 from keepgate.gate.guards import LAST, RUNNING, inspect
 from keepgate.gate.judgement import Guard, Interval, Judgement, Row
+from keepgate.gate.pairs import Pairs
 from keepgate.gate.quality import score_of
 from keepgate.gate.rules import Rules, fewest_cases
-from keepgate.gate.verdicts import Ruling, futile, route, rule
+from keepgate.gate.verdicts import Conclusion, futile, route, rule
 from keepgate.records import Outcome
 
 PASS_MARK = 0.5
@@ -37,13 +37,13 @@ class Look:
         if not 0 < level < 0.5:
             raise ValueError(f"A look's level is between 0 and 0.5, not {level}.")
         self._total, self._level = total, level
-        self._released = Comparison("released", total, level, rules, domains)
-        self._anchor = Comparison("anchor", total, level, rules, domains)
+        self._released = Pairs("released", total, level, rules, domains)
+        self._anchor = Pairs("anchor", total, level, rules, domains)
         self._unchecked = must_pass
         self._broke: list[str] = []
         self._unjudged: list[str] = []
         self._failed: dict[str, dict[str, int]] = {}
-        self._stage = RUNNING
+        self._phase = RUNNING
         self._settled = total < fewest_cases(level)
 
     @property
@@ -69,13 +69,13 @@ class Look:
 
     def judgement(self) -> Judgement:
         pairs, guards = self._released, self._guards()
-        ruling = self._rule(guards)
+        conclusion = self._rule(guards)
         metrics = dict(zip(("released", "candidate"), pairs.metrics(), strict=True))
         if self._anchor.quality.seen:
             metrics["anchor"] = self._anchor.metrics()[0]
         return Judgement(
-            verdict=ruling.verdict,
-            reason=ruling.reason,
+            verdict=conclusion.verdict,
+            reason=conclusion.reason,
             level=self._level,
             cases=pairs.quality.seen,
             gain=pairs.quality.gain if pairs.quality.scores.count else None,
@@ -84,7 +84,7 @@ class Look:
             guards=guards,
             metrics=metrics,
             failed={side: dict(counts) for side, counts in self._failed.items()},
-            more_cases=ruling.more_cases,
+            more_cases=conclusion.more_cases,
             cost_rise=self._cost_rise(),
         )
 
@@ -117,43 +117,43 @@ class Look:
             self._unjudged.append(row.case.key)
 
     def _guards(self) -> tuple[Guard, ...]:
-        return inspect(self._released, self._anchor if self._anchor.quality.seen else None, self._stage)
+        return inspect(self._released, self._anchor if self._anchor.quality.seen else None, self._phase)
 
     def _settle(self) -> bool:
         pairs = self._released
         passed = route(pairs)
         if pairs.quality.seen >= self._total or (not passed and futile(pairs, self._level)):
-            self._stage = LAST
+            self._phase = LAST
             return True
         if not passed and pairs.quality.seen % CHECK_EVERY:
             return False
         statuses = {guard.status for guard in self._guards()}
         return "objects" in statuses or (bool(passed) and statuses <= {"ok", "not measured"})
 
-    def _rule(self, guards: tuple[Guard, ...]) -> Ruling:
+    def _rule(self, guards: tuple[Guard, ...]) -> Conclusion:
         quality, fewest = self._released.quality, fewest_cases(self._level)
         if self._broke:
-            return Ruling("rejected", f"A must_pass case broke: {self._broke[0]}.")
+            return Conclusion("rejected", f"A must_pass case broke: {self._broke[0]}.")
         if self._total < fewest:
             reason = f"Nothing can pass on {self._total} sealed cases: at least {fewest} are needed"
             more = fewest - self._total
-            return Ruling("inconclusive", f"{reason}, and far more for a small gain. Add cases.", more)
+            return Conclusion("inconclusive", f"{reason}, and far more for a small gain. Add cases.", more)
         if not quality.scores.count:
             return self._nothing_compared()
-        ruling = rule(self._released, guards, self._level, finished=self._settled)
-        if ruling.verdict == "released" and (unknown := len(self._unjudged) + max(self._unchecked, 0)):
+        conclusion = rule(self._released, guards, self._level, finished=self._settled)
+        if conclusion.verdict == "released" and (unknown := len(self._unjudged) + max(self._unchecked, 0)):
             reason = f"{unknown} of the must_pass cases could not be judged. Try again."
-            return Ruling("inconclusive", f"{reason} {ruling.reason}", unknown)
-        return ruling
+            return Conclusion("inconclusive", f"{reason} {conclusion.reason}", unknown)
+        return conclusion
 
-    def _nothing_compared(self) -> Ruling:
+    def _nothing_compared(self) -> Conclusion:
         seen, fewest = self._released.quality.seen, fewest_cases(self._level)
         if not seen:
             reason = f"Cut short before any sealed case: at least {fewest} are needed."
-            return Ruling("inconclusive", reason, fewest)
+            return Conclusion("inconclusive", reason, fewest)
         causes = [(side, kind, n) for side, kinds in self._failed.items() for kind, n in kinds.items() if n]
         listed = ", ".join(f"{side} {kind}: {count}" for side, kind, count in causes)
         reason = f"None of {seen} sealed cases could be compared ({listed}). Mend the cause and try again."
         if all(kind == "outage" for _, kind, _ in causes):
-            return Ruling("inconclusive", reason, seen)
-        return Ruling("error", reason)
+            return Conclusion("inconclusive", reason, seen)
+        return Conclusion("error", reason)

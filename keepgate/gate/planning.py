@@ -9,7 +9,7 @@ from keepgate.gate.rules import Rules, fewest_cases, fewest_ties, gain_to_pay
 from keepgate.gate.signs import spent_by
 
 NORMAL = NormalDist()
-MOST_CASES = 10**9
+NEVER = 10**9
 STOPPING_PRICE = 0.05
 """What looking after every case adds to the last boundary, in standard errors."""
 
@@ -50,8 +50,8 @@ def _power(gain: float, spread: float, disagreement: float, bar: float, cases: i
 
 
 def cases_needed(gain: float, disagreement: float, level: float, power: float = 0.8, bar: float = 0) -> int:
-    """Sealed cases that show a true gain to be above `bar`, with this chance. At most MOST_CASES."""
-    low, high = fewest_cases(level), MOST_CASES
+    """Sealed cases that show a true gain to be above `bar`, with this chance. At most NEVER."""
+    low, high = fewest_cases(level), NEVER
     while low < high:
         middle = (low + high) // 2
         if _power(gain, 0, disagreement, bar, middle, level) >= power:

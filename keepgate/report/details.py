@@ -16,7 +16,7 @@ from keepgate.secrets import redact
 from keepgate.trace import Trace
 from keepgate.wording import one_line
 
-MOST_CASES = 40
+CASES_SHOWN = 40
 MOST_LINES = 150
 MOST_CHARACTERS = 12_000
 _LONGEST_CASE = 300
@@ -66,7 +66,7 @@ class Details:
         run = self._trace.get(f"run:{decision.run}")
         own = tuple(run.body["request"]["cases"] or ()) if run else ()
         found = ChainMap(self._read(()), self._read(own))
-        return [_shown(key, found.get(key)) for key in keys[:MOST_CASES]]
+        return [_shown(key, found.get(key)) for key in keys[:CASES_SHOWN]]
 
     def _read(self, names: tuple[str, ...]) -> dict[str, Case]:
         """The cases in these files, or in the project's if none is named."""

@@ -18,7 +18,7 @@ from keepgate.errors import SetupError
 from keepgate.runs.recording import Recording
 from keepgate.runs.writer import writer_for
 from keepgate.serving import live
-from keepgate.targets.usage import current_meter
+from keepgate.targets.usage import current_capture
 
 if TYPE_CHECKING:
     from langchain_core.outputs import LLMResult
@@ -95,7 +95,7 @@ class Recorder(BaseCallbackHandler):
 
     def _start(self, inputs: Any, event: Mapping[str, Any]) -> bool:
         # keepgate's own trials are of configs that are not live, and some are on sealed cases.
-        if current_meter.get() is not None:
+        if current_capture.get() is not None:
             return False
         if len(self._open) >= _MOST_OPEN:
             # A run that is abandoned half way never ends.

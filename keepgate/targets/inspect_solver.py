@@ -35,7 +35,7 @@ from keepgate.records import Config
 from keepgate.targets.inspect_task import samples_of, state_of, task_of
 from keepgate.targets.prompt import INPUT_NAMES, exemplars_of, fill, sampling_of
 from keepgate.targets.relay import UNTHROTTLED, answered, enter_sample, project_model
-from keepgate.targets.usage import ModelCall, current_meter
+from keepgate.targets.usage import ModelCall, current_capture
 from keepgate.tips.retrieval import lessons
 
 if TYPE_CHECKING:
@@ -156,12 +156,14 @@ def _with_prompt(
 
 
 def _meter_requests() -> None:
-    if not (meter := current_meter.get()):
+    if not (capture := current_capture.get()):
         return
     for event in answered():
         if used := event.output.usage:
             # inspect leaves cached tokens out of the input, and LangChain counts them in.
             cached = (used.input_tokens_cache_read or 0) + (used.input_tokens_cache_write or 0)
-            meter.calls.append(ModelCall(event.output.model, used.input_tokens + cached, used.output_tokens))
+            capture.calls.append(
+                ModelCall(event.output.model, used.input_tokens + cached, used.output_tokens)
+            )
         else:
-            meter.calls.append(ModelCall(event.output.model, None, None))
+            capture.calls.append(ModelCall(event.output.model, None, None))

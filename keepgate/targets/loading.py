@@ -33,11 +33,11 @@ def load_target(spec: str, model: ModelSettings | None, router: RouterSettings |
 
     async def target(config: Config, input: str) -> Reply:
         own_copy = pickle.loads(pickle.dumps(config))  # A tenth of the time of copy.deepcopy.
-        result, meter = await observed(function, own_copy, input, model=model)
+        result, capture = await observed(function, own_copy, input, model=model)
         try:
-            return reply_of(result, meter, model)
+            return reply_of(result, capture, model)
         except Exception as error:
-            note_spend(error, usage_of(meter.calls, model))
+            note_spend(error, usage_of(capture.calls, model))
             raise
 
     return target

@@ -9,7 +9,7 @@ from dataclasses import fields, is_dataclass
 from typing import TYPE_CHECKING, Any, SupportsFloat
 
 from keepgate.records import Reply
-from keepgate.targets.usage import Meter, call_of, usage_of
+from keepgate.targets.usage import Capture, call_of, usage_of
 
 if TYPE_CHECKING:
     from keepgate.models.settings import ModelSettings
@@ -22,15 +22,15 @@ class BadReplyError(Exception):
     """The target returned something that is no answer. It counts as a crash on that case."""
 
 
-def reply_of(result: Any, meter: Meter, model: ModelSettings | None) -> Reply:
-    """What the target reports comes first; the meter fills in the rest."""
+def reply_of(result: Any, capture: Capture, model: ModelSettings | None) -> Reply:
+    """What the target reports comes first; the capture fills in the rest."""
     given = _as_mapping(result)
     returned = given.get("messages") or ()
     if not isinstance(returned, list | tuple):
         raise BadReplyError(f"`messages` must be a list, not {type(returned).__name__}.")
-    messages = _as_chat(returned or meter.messages)
+    messages = _as_chat(returned or capture.messages)
     # Messages from a remote graph, or from a thread of the user's own, carry usage that no callback saw.
-    calls = meter.calls or [call_of(m) for m in returned if getattr(m, "usage_metadata", None)]
+    calls = capture.calls or [call_of(m) for m in returned if getattr(m, "usage_metadata", None)]
     used = usage_of(calls, model)
     return Reply(
         output=_output(given, messages if returned else ()),
@@ -40,7 +40,7 @@ def reply_of(result: Any, meter: Meter, model: ModelSettings | None) -> Reply:
         retrieved=_retrieved(given.get("retrieved")),
         refused=_refused(given.get("refused"), messages),
         messages=messages,
-        seconds=meter.seconds,
+        seconds=capture.seconds,
     )
 
 

@@ -38,7 +38,7 @@ class ModelCall:
 
 
 @dataclass(slots=True)
-class Meter:
+class Capture:
     """What happened inside one call of a user's function."""
 
     calls: list[ModelCall] = field(default_factory=list)
@@ -49,33 +49,33 @@ class Meter:
     seconds: float = 0.0
 
 
-current_meter: ContextVar[Meter | None] = ContextVar("keepgate_meter", default=None)
+current_capture: ContextVar[Capture | None] = ContextVar("keepgate_capture", default=None)
 
 
 async def metered(
     function: Callable[..., Any], *args: Any, model: ModelSettings | None = None
 ) -> tuple[Any, Usage]:
     """Runs a sync or async function in a fresh context. Returns its result, and what its models used."""
-    result, meter = await observed(function, *args, model=model)
-    return result, usage_of(meter.calls, model)
+    result, capture = await observed(function, *args, model=model)
+    return result, usage_of(capture.calls, model)
 
 
 async def observed(
     function: Callable[..., Any], *args: Any, model: ModelSettings | None = None
-) -> tuple[Any, Meter]:
+) -> tuple[Any, Capture]:
     """As `metered`, with each call and message instead of their sum."""
     _watch_langchain()
-    meter = Meter()
+    capture = Capture()
 
     async def run() -> Any:
-        current_meter.set(meter)
-        result, meter.seconds = await timed(function, *args)
+        current_capture.set(capture)
+        result, capture.seconds = await timed(function, *args)
         return result
 
     try:
-        return await in_fresh_context(run()), meter
+        return await in_fresh_context(run()), capture
     except BaseException as error:
-        note_spend(error, usage_of(meter.calls, model))
+        note_spend(error, usage_of(capture.calls, model))
         raise
 
 

@@ -18,7 +18,7 @@ from keepgate.errors import SetupError
 from keepgate.models.settings import ModelSettings, Price
 from keepgate.targets.loading import in_thread_or_await, load_target
 from keepgate.targets.replies import BadReplyError, reply_of
-from keepgate.targets.usage import Meter, Usage, metered, spent_before
+from keepgate.targets.usage import Capture, Usage, metered, spent_before
 
 PRICED = ModelSettings(name="house", price=Price(input=1_000_000, output=2_000_000))
 
@@ -28,7 +28,7 @@ def target_of(spec, model=None):
 
 
 def read(result):
-    return reply_of(result, Meter(), None)
+    return reply_of(result, Capture(), None)
 
 
 def python(source, cwd):

@@ -14,7 +14,7 @@ from keepgate.records import Case, Outcome
 MEASURES = ("cost", "tokens", "refused", "hallucinated", "precision", "tool_calls")
 
 
-class Comparison:
+class Pairs:
     def __init__(
         self, against: str, total: int, level: float, rules: Rules, sizes: Mapping[str, int] | None
     ) -> None:
