@@ -52,13 +52,13 @@ def awaited(coroutine: Coroutine[Any, Any, T]) -> T:
 
 
 async def _on_thread(step: Step, state: State, run: Run) -> Update:
-    run.raise_if_stopped()
+    run.worker.raise_if_stopped()
     run.round = state.get("round", 0)
     running = asyncio.create_task(asyncio.to_thread(step, state, run))
     try:
         return await asyncio.shield(running)
     except asyncio.CancelledError:
         # A thread cannot be cancelled, so its calls are ended and it is waited for.
-        await asyncio.to_thread(run.stop)
+        await asyncio.to_thread(run.worker.stop)
         await asyncio.gather(running, return_exceptions=True)
         raise

@@ -71,8 +71,8 @@ def _checks(run: Run) -> Iterator[Check]:
 
 
 def _try(run: Run, config: Config, cases: list[Case]) -> list[Outcome]:
-    with run.staging():
-        outcomes = run.call("screen", [(config, cases)], True)
+    with run.worker.staging():
+        outcomes = run.worker.call("screen", [(config, cases)], True)
     return [outcome or Outcome("outage") for outcome in outcomes]
 
 

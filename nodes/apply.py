@@ -18,7 +18,7 @@ def apply(state: State, run: Run) -> Update:
         allowed = [proposal for proposal in state["proposals"] if not denial(run, proposal)]
     update = {"token": token, "first_token": state["first_token"] or token, "proposals": []}
 
-    if run.request.candidate is not None:
+    if not run.searches:
         working = proposed_config(run, allowed[0])[1] if allowed else state["working"]
         return {**update, "working": working, "searching": False}
 

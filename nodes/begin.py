@@ -20,7 +20,7 @@ def begin(state: State, run: Run) -> Update:
         kept = [edit["id"] for edit in pending.body["edits"]]
         working = run.trace.config(str(pending.version))
         return {**start, "working": working, "kept": kept, "searching": False, **as_update(pending)}
-    if run.request.candidate is None and not last:
+    if run.searches and not last:
         try:
             _require_room(run)
         except SetupError as error:

@@ -20,7 +20,7 @@ from keepgate.wording import points
 def confirm(state: State, run: Run) -> Update:
     run.stage = "confirming"
     candidate = redact_all(state["working"])
-    if run.request.candidate is None:
+    if run.searches:
         update = _of_the_search(state, run, candidate)
     elif version_of(candidate) == run.base.version:
         update = {"verdict": "denied"}  # The firewall has stopped it on the way here.

@@ -5,7 +5,7 @@ from keepgate.loop.run import Run
 
 
 def finish(state: State, run: Run) -> Update:
-    members = run.pool.members if run.request.candidate is None else {}
+    members = run.pool.members if run.searches else {}
     body = {
         "verdict": state["verdict"],
         "reason": state["reason"],

@@ -27,7 +27,7 @@ def release(state: State, run: Run) -> Update:
         if edits := decision.body["edits"]:
             run.pool.released([edit["id"] for edit in edits], version)
         try:
-            run.install(candidate, version)
+            run.worker.install(candidate)
         except EvaluationError as error:
             update["reason"] += f" {error} The next run applies the release before anything else."
     return update

@@ -21,6 +21,9 @@ from keepgate.project.versions import current
 
 def drive(folder: Folder, request: Request, on_progress: OnProgress | None = None, wait: float = 0) -> Result:
     with closing(Run(folder, request, on_progress=on_progress, wait=wait)) as run:
+        if run.searches and not run.trace.get(f"pending:{run.id}"):
+            # It loads the project's code while this process imports LangGraph.
+            run.worker.start()
         result = _to_the_end(run, None)
         staged = run.trace.last("stage") if run.settings.applier else None
     # A revert or an edit made during the run could not reach the outside system then.
@@ -50,7 +53,7 @@ def _to_the_end(run: Run, reply: dict[str, Any] | None) -> Result:
         try:
             state = future.result()
         except KeyboardInterrupt:
-            run.stop()
+            run.worker.stop()
             raise
         except SetupError:
             forget_caps(run.trace, run.event)

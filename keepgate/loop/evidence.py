@@ -16,7 +16,7 @@ from keepgate.trace import Event
 
 def gather_evidence(run: Run, candidate: Config, kept: list[str]) -> Event:
     version, lock, level = version_of(candidate), run.base.lock, run.level
-    total, searched = min(len(run.cases.sealed), MOST_CASES), run.request.candidate is None
+    total, searched = min(len(run.cases.sealed), MOST_CASES), run.searches
     if searched:
         # The test spreads its level over the cases that it can reach. A resumed run keeps the first figure.
         affordable = min(total, max(run.left // run.sides, fewest_cases(level)))
@@ -24,8 +24,8 @@ def gather_evidence(run: Run, candidate: Config, kept: list[str]) -> Event:
     sides = {"candidate": candidate, "released": run.base.config}
     if run.sides == 3:
         sides["anchor"] = lock.anchor_config
-    with run.staging():
-        judgement = run.call("compare", Comparison(sides, in_order(run.cases, total), level, searched))
+    with run.worker.staging():
+        judgement = run.worker.call("compare", Comparison(sides, in_order(run.cases, total), level, searched))
 
     def record() -> Event:
         run.trace.store_config(candidate)

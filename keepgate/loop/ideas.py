@@ -151,11 +151,11 @@ class Ideas:
                 failures = pool.failures(_FAILURES_SHOWN)
                 key = f"{prefix}:{name}:{n}"
                 questions.append(Question(key, name, pool.config(kept), kept, failures, denials))
-        self._run.call("ask", questions)
+        self._run.worker.call("ask", questions)
         return [question.key for question in questions]
 
     def _collect(self, keys: Sequence[str]) -> list[Proposal]:
-        answers: list[Answer] = self._run.call("answers", keys) if keys else []
+        answers: list[Answer] = self._run.worker.call("answers", keys) if keys else []
         return [proposal for answer in answers for proposal in self._new_in(answer)]
 
     def _new_in(self, answer: Answer) -> list[Proposal]:

@@ -12,6 +12,8 @@ from keepgate.config.edits import Edit
 from keepgate.evaluation.store import open_cache
 from keepgate.search import MEMORY, Trial
 
+_DROPPED_KEPT = 2000
+
 
 @dataclass(frozen=True)
 class Member:
@@ -63,6 +65,19 @@ class Memory:
             self._db.execute("DELETE FROM edits WHERE status != 'open'")
             facts = [("version", version), ("fingerprint", fingerprint)]
             self._db.executemany("REPLACE INTO facts VALUES (?, ?)", facts)
+
+    def forget_the_oldest(self) -> None:
+        """Trials beyond what the search remembers, and old dropped edits that no other trial holds."""
+        with self._db:
+            self._db.execute("DELETE FROM trials WHERE id <= (SELECT max(id) FROM trials) - ?", (MEMORY,))
+            query = "SELECT id FROM edits WHERE status = 'dropped' ORDER BY rowid DESC LIMIT -1 OFFSET ?"
+            if old := {id for (id,) in self._db.execute(query, (_DROPPED_KEPT,))}:
+                old -= {
+                    id
+                    for (mixture,) in self._db.execute("SELECT mixture FROM trials")
+                    for id in mixture.split()
+                }
+                self._db.executemany("DELETE FROM edits WHERE id = ?", [(id,) for id in old])
 
     def members(self) -> list[Member]:
         rows = self._db.execute(
@@ -123,8 +138,6 @@ class Memory:
 
     def observations(self) -> Iterator[tuple[Observation, str]]:
         """The latest ones, oldest first, each with the digest that its case had."""
-        with self._db:
-            self._db.execute("DELETE FROM trials WHERE id <= (SELECT max(id) FROM trials) - ?", (MEMORY,))
         columns = "mixture, case_key, case_digest, output, score, cost, lapse"
         rows = self._db.execute(f"SELECT {columns} FROM trials WHERE done = 1 ORDER BY id")
         for mixture, case, digest, output, score, cost, lapse in rows:

@@ -28,8 +28,8 @@ def without_breakers(run: Run, kept: list[str]) -> list[str]:
 def _failing(run: Run, mixture: Sequence[str], cases: list[Case]) -> list[Case]:
     if not cases:
         return []
-    with run.staging():
-        outcomes = run.call("screen", [(run.pool.config(mixture), cases)])
+    with run.worker.staging():
+        outcomes = run.worker.call("screen", [(run.pool.config(mixture), cases)])
     return [
         case
         for case, outcome in zip(cases, outcomes, strict=True)

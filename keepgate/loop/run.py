@@ -4,18 +4,15 @@ from __future__ import annotations
 
 import math
 import time
-from collections.abc import Iterator, Mapping
-from concurrent.futures import Future
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Mapping
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from keepgate.errors import KeepgateError, SetupError
-from keepgate.evaluation.client import Worker
+from keepgate.errors import SetupError
 from keepgate.evaluation.messages import Setup, Spend
 from keepgate.evaluation.outside import generation
-from keepgate.evaluation.store import spend_so_far
 from keepgate.gate import DRY_RUN_LEVEL, level_of
 from keepgate.loop.boundary import Boundary
 from keepgate.loop.ideas import Ideas
@@ -24,22 +21,17 @@ from keepgate.loop.memory import Memory
 from keepgate.loop.opening import budget_of, open_run
 from keepgate.loop.pool import Pool
 from keepgate.loop.request import OnProgress, Progress, Request
+from keepgate.loop.supervisor import Supervisor
 from keepgate.loop.trials import Trials
 from keepgate.project.folder import Folder
 from keepgate.project.inputs import digest, fingerprint, read_inputs
 from keepgate.project.versions import Released, current
 from keepgate.proposers import default_names
-from keepgate.records import Config
 from keepgate.search import Search, Terms
 from keepgate.trace import Event
 from keepgate.tuner.holds import answered
 
 _OVERLAP_WAVES = 30
-_CLEARING_SECONDS = 20
-
-
-class StoppedError(KeepgateError):
-    exit_code = 130
 
 
 class Run:
@@ -55,14 +47,16 @@ class Run:
         thread: str | None = None,
     ) -> None:
         self.folder, self._on_progress = folder, on_progress
-        self.stage, self.round, self.spend = "starting", 0, Spend()
-        self._worker: Worker | None = None
-        self._stopped = False
+        self.stage, self.round = "starting", 0
         with ExitStack() as stack:
             stack.enter_context(folder.exclusive("run", wait))
-            self._opened = time.monotonic()
+            opened = time.monotonic()
             self.trace = stack.enter_context(folder.trace())
             self._open(request, thread)
+            setup = self._setup(time.monotonic() - opened)
+            self.worker = stack.enter_context(
+                closing(Supervisor(self.trace, setup, self.proposers, self.tell))
+            )
             self._resources = stack.pop_all()
 
     def _open(self, request: Request | str, thread: str | None) -> None:
@@ -78,62 +72,32 @@ class Run:
         if isinstance(request, Request) and request.calls_per_minute:
             rate = min(request.calls_per_minute, self.settings.calls_per_minute or math.inf)
             self.settings = self.settings.model_copy(update={"calls_per_minute": rate})
-        self.spend = spend_so_far(self.folder.data, self.id)
         self.budget, self._budget_is_default = budget_of(trace, self.event)
         version = str(self.event.version)
         self.base = Released(trace.config(version), replace(live.lock, version=version))
         sealed = (case.input for case in self.cases.sealed)
-        by_a_person = self.request.manual or self.request.candidate is not None
+        by_a_person = self.request.manual or not self.searches
         settled = () if by_a_person else answered(trace)
         self.boundary = Boundary(self.inputs.policy, self.base, sealed, self.request.bounds, settled)
 
     def close(self) -> None:
-        if self._worker:
-            self._worker.close()
         self._resources.close()
 
-    def stop(self) -> None:
-        """From another thread: make the node that is running give up, and leave the run resumable."""
-        self._stopped = True
-        if worker := self._worker:
-            if self.settings.applier:
-                with suppress(KeepgateError, TimeoutError):
-                    worker.submit("clear_stage").result(_CLEARING_SECONDS)
-            worker.close()
+    @property
+    def searches(self) -> bool:
+        """False for a run that judges one given candidate."""
+        return self.request.candidate is None
 
-    # The worker and the budget
+    # The budget
 
     @property
-    def worker(self) -> Worker:
-        self.raise_if_stopped()
-        if self._worker is None or not self._worker.alive:
-            if self._worker and fingerprint(self.folder, self.settings) != self._code:
-                raise KeepgateError("The project's code changed during the run. Run again to resume.")
-            waited = 0 if self._worker else time.monotonic() - self._opened
-            self._worker = Worker(self.folder, self._on_spend)
-            self.wait(self._worker.submit("open", self._setup(waited)))
-            self._restore_stage()
-            self.wait(self._worker.submit("load", self.proposers))
-        return self._worker
-
-    def call(self, method: str, *arguments: object) -> Any:
-        return self.wait(self.worker.submit(method, *arguments))
-
-    def wait(self, future: Future[Any]) -> Any:
-        try:
-            return future.result()
-        finally:
-            self.raise_if_stopped()
-
-    def raise_if_stopped(self) -> None:
-        if self._stopped:
-            raise StoppedError("Interrupted. Run the same command again to resume.")
+    def spend(self) -> Spend:
+        return self.worker.spend
 
     @property
     def calls_a_case(self) -> int:
         """More than one where there is a judge, or repeats."""
-        if self._worker is None:
-            self.call("calls_a_case")
+        self.worker.ready()
         return self.spend.calls_a_case
 
     @property
@@ -173,17 +137,13 @@ class Run:
 
     @cached_property
     def fingerprint(self) -> str:
-        return digest(self._code, generation(self.folder))
-
-    @cached_property
-    def _code(self) -> str:
-        return fingerprint(self.folder, self.settings)
+        return digest(fingerprint(self.folder, self.settings), generation(self.folder))
 
     # The search
 
     @cached_property
     def proposers(self) -> list[str]:
-        if self.request.candidate is not None:
+        if not self.searches:
             return []
         model = self.settings.model
         named = self.request.proposers or self.settings.proposers
@@ -196,6 +156,7 @@ class Run:
     def pool(self) -> Pool:
         memory = Memory(self.folder.data / f"search-{self.request.purpose}.db")
         self._resources.callback(memory.close)
+        memory.forget_the_oldest()
         if not memory.holds_for(self.base.version, self.fingerprint):
             memory.start_over(self.base.version, self.fingerprint)
         settings, cases = self.settings, self.cases
@@ -231,9 +192,9 @@ class Run:
             return earlier
         body = {"reason": reason, "policy_hash": self.inputs.policy.hash, "base": self.base.version, **more}
         event = self.trace.append("decision", body, run=self.id, key=key, verdict=verdict, version=version)
-        if "summary" in more and self.request.candidate is None:
+        if "summary" in more and self.searches:
             self.tell(f"{verdict.replace('_', ' ')}: {more['summary']} ({reason.rstrip('.')})")
-        elif verdict == "error" and self.request.candidate is None:
+        elif verdict == "error" and self.searches:
             self.tell(f"error: {reason}")
         return event
 
@@ -241,36 +202,6 @@ class Run:
         if self._on_progress:
             spend = self.spend
             self._on_progress(Progress(self.stage, self.round, spend.cases, spend.calls, spend.usd, news))
-
-    # An applier's outside system
-
-    @contextmanager
-    def staging(self) -> Iterator[None]:
-        """Around calls that may change an outside system. The intent is recorded first."""
-        if not self.settings.applier:
-            yield
-            return
-        worker = self.worker
-        self.trace.append("stage", {"shows": None}, run=self.id)
-        try:
-            yield
-        finally:
-            if worker.alive:
-                tokens = self.wait(worker.submit("clear_stage"))
-                self.trace.append("stage", {"shows": self.base.version, "tokens": tokens}, run=self.id)
-            elif not self._stopped:
-                self.call("clear_stage")
-
-    def install(self, config: Config, version: str) -> None:
-        if self.settings.applier:
-            self.call("install", config)
-            self.trace.append("stage", {"shows": version}, run=self.id)
-
-    def _restore_stage(self) -> None:
-        if self.settings.applier:
-            last = self.trace.last("stage")
-            if last is None or last.body["shows"] != self.base.version:
-                self.install(self.base.config, self.base.version)
 
     @cached_property
     def _seed(self) -> int:
@@ -291,7 +222,3 @@ class Run:
             seed=self._seed,
             seconds_so_far=waited,
         )
-
-    def _on_spend(self, spend: Spend) -> None:
-        self.spend = spend
-        self.tell()

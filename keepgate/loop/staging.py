@@ -5,8 +5,8 @@ from __future__ import annotations
 from contextlib import ExitStack, closing
 
 from keepgate.errors import KeepgateError
-from keepgate.evaluation.client import Worker
 from keepgate.evaluation.messages import Setup
+from keepgate.loop.supervisor import Supervisor
 from keepgate.project.folder import Folder
 from keepgate.project.settings import Budget, read_settings
 from keepgate.project.versions import current
@@ -23,8 +23,8 @@ def install_released(folder: Folder) -> None:
         except KeepgateError:
             return
         trace = stack.enter_context(folder.trace())
-        live, worker = current(folder, trace), stack.enter_context(closing(Worker(folder, lambda _: None)))
-        worker.call("open", Setup(folder.root, "revert", settings, "", Budget(), True, live.config, {}, 0))
-        trace.append("stage", {"shows": None})
-        worker.call("install", live.config)
-        trace.append("stage", {"shows": live.version})
+        setup = Setup(
+            folder.root, "revert", settings, "", Budget(), True, current(folder, trace).config, {}, 0
+        )
+        # A worker's first act is to apply the released config, where the trace says that it is not shown.
+        stack.enter_context(closing(Supervisor(trace, setup, None))).ready()

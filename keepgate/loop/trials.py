@@ -38,10 +38,10 @@ class Trials:
         trials = pool.memory.unfinished(self._last_sent)
         self._last_sent = max(trials, default=self._last_sent)
         self.suspects = {id for trial in trials.values() for id in trial.mixture}
-        # The last wave stays in flight while the graph refits and proposes.
-        ahead = min(run.settings.calls_at_once, len(trials) // 2) if run.overlaps else 0
+        # The last calls stay in flight while the graph refits and proposes.
+        ahead = min(3 * run.settings.calls_at_once // 2, 3 * len(trials) // 5) if run.overlaps else 0
         try:
-            with run.staging():
+            with run.worker.staging():
                 self._send(dict(islice(trials.items(), len(trials) - ahead)))
                 self._send(dict(islice(trials.items(), len(trials) - ahead, None)))
                 return self.collect(leave=1 if ahead else 0)
@@ -54,7 +54,7 @@ class Trials:
         outcomes: list[Outcome] = []
         while len(self._sent) > leave:
             trials, future = self._sent.pop(0)
-            done = {n: o for n, o in zip(trials, self._run.wait(future), strict=True) if o is not None}
+            done = {n: o for n, o in zip(trials, self._run.worker.wait(future), strict=True) if o is not None}
             self.exhausted = self.exhausted or len(done) < len(trials)
             observations = {n: _observation(trials[n], outcome) for n, outcome in done.items()}
             self._pool.memory.finish(observations, trials.keys() - done.keys())

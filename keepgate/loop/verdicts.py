@@ -17,7 +17,7 @@ from keepgate.trace import Event
 
 def permitted(run: Run, candidate: Config, kept: list[str]) -> Ruling:
     """A candidate is a series of edits that the firewall has passed, or has to pass as one proposal."""
-    if kept and run.request.candidate is None and version_of(run.pool.config(kept)) == version_of(candidate):
+    if kept and run.searches and version_of(run.pool.config(kept)) == version_of(candidate):
         return run.boundary.check_series(candidate)
     return run.boundary.check(run.base.config, candidate)
 
