@@ -92,9 +92,8 @@ def own_time():
     for budget in (3000, 30_000):
         with young() as folder:
             seconds, result = timed_run(folder, "run", "--max-calls", budget)
-        print(
-            f"own time: {result['calls']} calls in {seconds:.1f} s, {1000 * seconds / result['calls']:.2f} ms a call"
-        )
+        calls = result["calls"]
+        print(f"own time: {calls} calls in {seconds:.1f} s, {1000 * seconds / calls:.2f} ms a call")
 
 
 def long_run():
@@ -108,11 +107,9 @@ def long_run():
             if marks and progress.round >= marks[0]:
                 peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
                 stored = project.folder.checkpoints.stat().st_size / 2**20
-                print(
-                    f"long run: round {marks.pop(0)}, {time.perf_counter() - start:.0f} s, peak {peak:.0f} MB,",
-                    end="",
-                )
-                print(f" checkpoints {stored:.1f} MB, {progress.calls} calls", flush=True)
+                so_far = f"{time.perf_counter() - start:.0f} s, {progress.calls} calls"
+                sizes = f"peak {peak:.0f} MB, checkpoints {stored:.1f} MB"
+                print(f"long run: round {marks.pop(0)}, {so_far}, {sizes}", flush=True)
 
         project.run(max_calls=200_000, on_progress=note)
 

@@ -37,6 +37,7 @@ def test_calls_count_judges_proposers_and_retries(tmp_path, code):
     with Endpoint(lambda request: "1" if request.number % 4 else Answer(status=503)) as endpoint:
         settings = {"target": agent.spec("answer"), "scorer": agent.spec("judge"), "concurrency": 4}
         worker = bench(tmp_path, model=model(endpoint), caps={"max_calls": 41}, **settings)
+        run(worker.evaluator.load([]))
         assert worker.spend.calls_a_case == 2
 
         async def work():

@@ -83,7 +83,7 @@ def test_an_edited_package_outside_the_project_is_run_again(tmp_path, monkeypatc
 
     def output_and_calls():
         with closing(Run(folder, Request("gate", candidate={}))) as one:
-            return one.call("screen", [(OLD, cases(1))])[0].output, one.spend.calls
+            return one.worker.call("screen", [(OLD, cases(1))])[0].output, one.spend.calls
 
     assert [output_and_calls(), output_and_calls()] == [("right", 1), ("right", 0)]
     (library / "brain.py").write_text("SAYS = 'wrong'")

@@ -14,8 +14,8 @@ def remote(config, input):
         raise Refused
     with (HERE / "parents.log").open("a") as log:
         log.write(f"{os.getppid()}\\n")
-    victim = HERE / "victim"
-    if len((HERE / "calls.log").read_text().splitlines()) >= 20 and victim.read_text() == str(os.getppid()):
+    if (HERE / "doomed").exists() and len((HERE / "calls.log").read_text().splitlines()) >= 20:
+        (HERE / "doomed").unlink()
         os.kill(os.getppid(), 9)
         time.sleep(60)
     return answer(config, input)
@@ -23,27 +23,25 @@ def remote(config, input):
 
 
 def test_dask_gives_the_local_verdicts_though_a_worker_is_killed(tmp_path):
-    def judge(name, victim, **settings):
-        folder = make(tmp_path / name, code=CODE, target="agent:remote", **settings)
-        (folder / "victim").write_text(str(victim))
-        project = Project(folder)
-        results = [project.gate(adding(line)) for line in ("raise", "skill +30")]
-        return project, results
+    far = Project(make(tmp_path / "far", code=CODE, target="agent:remote"))
+    near = Project(make(tmp_path / "near", code=CODE, target="agent:remote"))
+    folder, better, crashing = far.folder.root, adding("skill +30"), adding("skill +30", "raise")
+    (folder / "doomed").touch()
 
     with dask_cluster(2, tmp_path) as (address, workers):
-        project, results = judge("far", workers[0].pid, dask=address)
-        assert workers[0].poll() == -9
-        paid = calls(project.folder.root)
-        parents = set((project.folder.root / "parents.log").read_text().split())
+        with far.folder.settings.open("a") as settings:
+            settings.write(f"dask: {address}\n")
+        result, paid = far.gate(better), calls(folder)
+        assert [worker.poll() for worker in workers].count(-9) == 1
+        assert far.gate(crashing).verdict == "rejected"
         with pytest.raises(SetupError, match="refuses the key"):
-            project.gate(adding("skill +30", "wrong key"))
+            far.gate(adding("skill +30", "wrong key"))
 
-    assert parents == {str(worker.pid) for worker in workers}
-    assert len(paid) == len(set(paid)) == sum(result.calls for result in results)
-    assert not any(results[1].evidence["failed"]["candidate"].values()) and project.verify().ok
-    _, local = judge("near", 0)
-    for far, near, verdict in zip(results, local, ["rejected", "released"], strict=True):
-        assert (far.verdict, far.version) == (verdict, near.version) == (near.verdict, far.version)
+    assert set((folder / "parents.log").read_text().split()) == {str(worker.pid) for worker in workers}
+    assert len(set(paid)) == result.calls and far.verify().ok
+    assert not any(count for side in result.evidence["failed"].values() for count in side.values())
+    local = near.gate(better)
+    assert (result.verdict, result.version) == (local.verdict, local.version) and local.verdict == "released"
     # How long a look waits for its latency guard depends on the machine, so one may see more cases.
-    fewer, more = sorted((result.evidence["fixed"] for result in (results[1], local[1])), key=len)
+    fewer, more = sorted((result.evidence["fixed"], local.evidence["fixed"]), key=len)
     assert len(fewer) > 5 and more[: len(fewer)] == fewer

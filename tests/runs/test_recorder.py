@@ -87,6 +87,13 @@ def test_a_chain_a_bare_model_and_a_crash(recorder, tmp_path):
     assert (crash.input, crash.error) == ("divide", "ZeroDivisionError: division by zero")
 
 
+@pytest.fixture
+def caplog(caplog):
+    # An eval in this process, by another test, raises the root logger's level.
+    caplog.set_level("WARNING")
+    return caplog
+
+
 def test_requests_go_on_while_the_store_is_locked_and_the_queue_is_bounded(
     recorder, tmp_path, monkeypatch, caplog
 ):

@@ -1,0 +1,20 @@
+"""The real model, so it downloads on first use and takes a minute."""
+
+import json
+
+from support.projects import cli
+
+from keepgate import Project
+
+
+def test_the_demo_denies_rolls_back_and_releases(tmp_path):
+    done = cli("demo", "--json", cwd=tmp_path)
+    result, project = json.loads(done.stdout), Project(tmp_path / ".demo")
+    assert done.returncode == 0 and "The demo plants this one" in done.stderr
+    assert {"denied", "rolled_back", "released"} <= {decision.verdict for decision in project.log()}
+    assert result["evidence"]["gain"]["low"] > 0 and (tmp_path / ".demo/report.html").is_file()
+
+
+def test_the_demo_replaces_no_folder_but_its_own(tmp_path):
+    (tmp_path / "notes.txt").write_text("Mine.")
+    assert cli("demo", "--dir", tmp_path).returncode == 2 and (tmp_path / "notes.txt").exists()
