@@ -20,7 +20,7 @@ from keepgate.records import Config
 SEEDS = 5
 HELD_OUT = 150
 GEPA_SIZES = (20,)
-BUDGETS = (300, 600)
+BUDGETS = (150, 300, 600)
 
 
 class Comparison:
