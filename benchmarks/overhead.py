@@ -4,7 +4,6 @@ python benchmarks/overhead.py [throughput] [own-time] [long-run] [dask] [server]
 """
 
 import json
-import os
 import resource
 import shutil
 import sys
@@ -13,16 +12,15 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+
+from support import world
+from support.endpoint import Answer, Endpoint
+from support.projects import adding, cli, make
+
+import keepgate
+
 ROOT = Path(__file__).parents[1]
-sys.path.insert(0, str(ROOT / "tests"))
-os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-
-from support import world  # noqa: E402
-from support.endpoint import Answer, Endpoint  # noqa: E402
-from support.projects import adding, cli, make  # noqa: E402
-
-import keepgate  # noqa: E402
-
 LATENCY, AT_ONCE = 0.25, 32
 
 PROPOSER = """

@@ -7,12 +7,14 @@ from dataclasses import asdict, replace
 from functools import lru_cache
 from typing import Any
 
+from threadpoolctl import ThreadpoolController
+
 from keepgate.config.edits import Edit, applies, combine
 from keepgate.loop.boundary import Boundary
 from keepgate.loop.memory import Member, Memory, Observation
 from keepgate.project.inputs import case_digest
 from keepgate.records import Case, Config
-from keepgate.search import Entry, Search, Standing
+from keepgate.search import Entry, Search, Standing, Trial
 
 
 class Pool:
@@ -23,6 +25,8 @@ class Pool:
         self.cases = {case.key: case for case in cases}
         self.members: dict[str, Member] = {}
         self.observed = 0
+        # The search's matrices are small: more threads only cost time, and take cores from the target.
+        self._blas = ThreadpoolController().select(user_api="blas")
         self._outputs: dict[str, str] = {}
         self._combined = lru_cache(maxsize=512)(self._combine)
         self.fits = lru_cache(maxsize=512)(self._fits)
@@ -56,8 +60,13 @@ class Pool:
             self._outputs[observation.trial.case] = observation.output
 
     def refit(self) -> Standing:
-        self.standing = self.search.refit(self.fits)
+        with self._blas.limit(limits=1):
+            self.standing = self.search.refit(self.fits)
         return self.standing
+
+    def plan(self, spent: int, left: int) -> list[Trial]:
+        with self._blas.limit(limits=1):
+            return self.search.plan(spent, left, self.fits)
 
     def failures(self, count: int) -> dict[str, dict[str, Any]]:
         """Search cases that fail under the best mixture so far, by key."""

@@ -33,7 +33,7 @@ class Trials:
         run, pool = self._run, self._pool
         # The plan is on disk before any call, so a resumed round asks for the results it has paid for.
         if not pool.memory.planned(run.id, round):
-            plan = pool.search.plan(run.spent, run.left, pool.fits)
+            plan = pool.plan(run.spent, run.left)
             pool.memory.plan(run.id, round, plan, [case_digest(pool.cases[t.case]) for t in plan])
         trials = pool.memory.unfinished(self._last_sent)
         self._last_sent = max(trials, default=self._last_sent)
