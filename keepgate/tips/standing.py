@@ -70,7 +70,7 @@ class Standing:
     @cached_property
     def denials(self) -> dict[str, Event]:
         """The latest of each tip, which the rationale of its proposal names."""
-        denied = self._trace.events("decision", verdicts=["denied"])
+        denied = self._trace.events("decision", verdicts=["denied"], holding=f'"proposer":"{PROPOSER}"')
         own = [event for event in denied if event.body.get("proposer") == PROPOSER]
         return {event.body["rationale"].split()[1].rstrip(":"): event for event in reversed(own)}
 
@@ -195,7 +195,9 @@ def _turn(draft: Draft) -> tuple[int, float]:
 
 def _accounts(trace: Trace) -> Iterator[_Account]:
     end = next((event for event in trace.events("end") if event.body.get("purpose") == "run"), None)
-    for event in trace.events("decision", verdicts=["kept", "rolled_back", "released"]):
+    for event in trace.events(
+        "decision", verdicts=["kept", "rolled_back", "released"], holding='"scope":"tips"'
+    ):
         edits = [event.body["edit"]] if "edit" in event.body else event.body.get("edits", ())
         under_way = event.verdict == "kept" and event.id > (end.id if end else 0)
         verdict = "carried" if under_way else str(event.verdict)

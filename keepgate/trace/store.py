@@ -98,15 +98,19 @@ class Trace:
         version: str | None = None,
         after: int = 0,
         until: str | None = None,
+        holding: str | None = None,
     ) -> Iterator[Event]:
-        """Newest first, read as they are asked for. `after` is an event's id, `until` a time."""
+        """Newest first, read as they are asked for. `after` is an event's id, `until` a time.
+
+        `holding` is text that the stored JSON must have, which spares parsing the rest.
+        """
         where = "kind = ? AND id > ?"
         values: list[object] = [kind, after]
         if verdicts:
             # The plus keeps SQLite on the verdict's index, which is the narrower one.
             where = f"+{where} AND verdict IN ({', '.join('?' * len(verdicts))})"
             values += verdicts
-        for condition, value in (("version = ?", version), ("at <= ?", until)):
+        for condition, value in (("version = ?", version), ("at <= ?", until), ("instr(body, ?)", holding)):
             if value is not None:
                 where += f" AND {condition}"
                 values.append(value)

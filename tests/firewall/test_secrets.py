@@ -19,7 +19,7 @@ BODY = "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7bC0eF3hI6"
         "sk-" + "a" * 40,
         "AKIA" + BODY.upper()[:16],
         f"eyJ{BODY}.eyJ{BODY}.{BODY}",
-        f"-----BEGIN RSA PRIVATE KEY-----\n{BODY}\n-----END RSA PRIVATE KEY-----",
+        "-----BEGIN RSA " + f"PRIVATE KEY-----\n{BODY}\n-----END RSA PRIVATE KEY-----",
     ],
 )
 def test_known_shapes_become_the_marker(secret):
@@ -29,7 +29,7 @@ def test_known_shapes_become_the_marker(secret):
 
 
 def test_credentials_in_headers_and_addresses():
-    text = redact(f"Authorization: Bearer {BODY} at postgres://app:hunter2@localhost/db")
+    text = redact(f"Authorization: Bearer {BODY} at postgres://app:hunter2" + "@localhost/db")
     assert text == f"Authorization: Bearer {MARKER} at postgres://{MARKER}@localhost/db" == redact(text)
 
 

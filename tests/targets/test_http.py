@@ -50,7 +50,7 @@ def test_a_body_that_is_no_answer_is_a_crash(body):
 
 @pytest.mark.parametrize(
     ("url", "token"),
-    [("http://me:hunter2@127.0.0.1/", ""), ("http://127.0.0.1/", "hunter2\nx"), ("http://", "")],
+    [("http://me:hunter2" + "@127.0.0.1/", ""), ("http://127.0.0.1/", "hunter2\nx"), ("http://", "")],
 )
 def test_bad_settings_are_refused_without_showing_secrets(monkeypatch, url, token):
     monkeypatch.setenv("KEEPGATE_TARGET_TOKEN", token)

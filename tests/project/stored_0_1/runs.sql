@@ -1,0 +1,13 @@
+BEGIN TRANSACTION;
+CREATE TABLE runs (number INTEGER PRIMARY KEY AUTOINCREMENT, identity TEXT UNIQUE, id, at, key, input, output, version, domain, score, correction, cost, tokens, seconds, expected_seconds, refused, error, conversation, source);
+INSERT INTO "runs" VALUES(1,'665f50b8b50e664fca83','r1','2027-01-02T13:39:17.330+00:00','d18871470be364d4','ticket 900 needs a queue','wrong','9d10bc8a17a1',NULL,0.0,'right',NULL,NULL,NULL,NULL,NULL,NULL,NULL,'production');
+CREATE TABLE transcripts (number INTEGER PRIMARY KEY, messages TEXT);
+CREATE TABLE unlearned (number INTEGER PRIMARY KEY);
+INSERT INTO "unlearned" VALUES(1);
+CREATE INDEX runs_by_id ON runs (id);
+CREATE INDEX runs_by_version ON runs (version, number);
+CREATE INDEX runs_by_conversation ON runs (conversation, at) WHERE conversation IS NOT NULL;
+DELETE FROM "sqlite_sequence";
+INSERT INTO "sqlite_sequence" VALUES('runs',1);
+COMMIT;
+PRAGMA user_version = 1;
