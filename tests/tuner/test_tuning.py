@@ -71,12 +71,13 @@ def test_a_tuning_that_was_cut_off_is_resumed_unless_the_regime_has_changed(tmp_
 
 @pytest.fixture(scope="module")
 def changed(tmp_path_factory):
-    project = tunable(tmp_path_factory.mktemp("regime") / "project", params="depth: 3")
+    folder = tmp_path_factory.mktemp("regime") / "project"
+    project = tunable(folder, params="depth: 3", webhook="$A_VARIABLE_THAT_IS_NOT_SET")
     observe(project, range(-112, -56))
     observe(project, range(-56, 0), words="wants its money back")
     tuned = project.tune_run(max_calls=1500, now=day(-1))
     assert (tuned.verdict, tuned.values, tuned.suggested) == ("pending", {"depth": 3}, {"depth": 5})
-    assert "Drift in inputs" in tuned.regime_change
+    assert "Drift in inputs" in tuned.regime_change and "alert was not sent" in tuned.problem
     return project.folder.root
 
 
