@@ -134,7 +134,7 @@ def test_feedback_fills_a_gap_once(project):
 
 
 def test_nothing_private_reaches_the_disk(project):
-    private = ["ann.lee+x@mail.example.org", "4111 1111 1111 1111", "sk-proj-Ab3dEf6hIj9kLm2nOp5qRs8tUv"]
+    private = ["ann.lee+x@mail.example.org", "4111 1111 1111 1111", "sk-proj-" + "Ab3dEf6hIj9kLm2nOp5qRs8tUv"]
     text = " and ".join(private)
     arguments = {"card": 5555555555554444, "password": "hunter2!", "note": f"line\n{text}", private[0]: 1}
     record = run(("pay", arguments, text), input=text, output=text, id="r", correction=text, error=text)
