@@ -18,7 +18,7 @@ from comparison.results import Results, digest_of
 from comparison.rivals import GEPA, KEEP_IF_NO_WORSE, Rival
 from comparison.tables import OURS, End, Row, best_sizes, markdown, ratio
 
-SIZES = {KEEP_IF_NO_WORSE: (25, 50, 150), GEPA: (15, 30, 60, 120)}
+SIZES = {KEEP_IF_NO_WORSE: (25, 50, 150), GEPA: (8, 15, 30, 60, 120)}
 SIMULATION = digest_of([Path(simulation.__file__)])
 
 
