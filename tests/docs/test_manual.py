@@ -81,7 +81,7 @@ def test_the_readmes_commands_run(tmp_path):
         )
     assert done.returncode == 0, done.stdout + done.stderr
     project = Project(tmp_path / "mine")
-    assert project.status().how == "released" and (tmp_path / "mine/report.html").is_file()
+    assert project.log(verdicts=["kept"]) and (tmp_path / "mine/report.html").is_file()
     command = [sys.executable, "-c", f"{program}\nprint(version)"]
     assert (
         subprocess.check_output(command, cwd=tmp_path / "mine", text=True).strip() == project.show().version

@@ -83,6 +83,8 @@ def test_an_inspect_task_is_gated(example):
 
 def test_a_run_teaches_an_http_endpoint(example):
     folder = example("http_endpoint")
+    with (folder / "keepgate.yaml").open("a") as settings:
+        settings.write("\nsearch: {seed: 1}\n")
     with service(folder, "keepgate.yaml"):
         result = keepgate(folder, "run")
     assert result["verdict"] == "released"

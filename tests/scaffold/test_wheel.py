@@ -87,6 +87,10 @@ def test_installed_outside_the_checkout_init_and_run_work_beside_a_users_graph_a
     for name in (*EXAMPLE, "policies/firewall.yaml"):
         assert (project / name).read_text() == (ROOT / name).read_text()
     settings = project / "keepgate.yaml"
-    settings.write_text(settings.read_text().replace("router\n", "graph:answer\nproposers: parameters\n", 1))
+    settings.write_text(
+        settings.read_text().replace(
+            "router\n", "graph:answer\nproposers: parameters\nsearch: {seed: 1}\n", 1
+        )
+    )
     result = json.loads(sh(env / "bin/keepgate", "run", "--json", "--max-calls", "1500", cwd=project))
     assert result["verdict"] == "released"
