@@ -24,7 +24,6 @@ from keepgate.project.folder import Folder
 from keepgate.records import Case, Config, Outcome
 
 _INSPECT = "keepgate.evaluation.inspect_eval"
-_WARM_CASES = 200
 _REMOTE_KEPT_SECONDS = 12 * 3600
 
 
@@ -36,7 +35,6 @@ class Evaluator:
         self._store = Store(self._folder.data, _REMOTE_KEPT_SECONDS if unseen else KEPT_SECONDS)
         self.ledger = Ledger(setup, self._store)
         self._stage = Stage(settings.applier, setup) if settings.applier else None
-        self._warming: asyncio.Future[Any] | None = None
 
     @cached_property
     def _runner(self) -> Runner:
@@ -45,8 +43,6 @@ class Evaluator:
     async def load(self, proposers: list[str]) -> None:
         """Import the project's code, so that a mistake shows before any call."""
         self._proposing = Proposing(self._setup, self._store, self._runner, proposers)
-        # inspect_ai will import it while calls are in flight, and openai's client trips over half of it.
-        importlib.import_module("httpx")
 
     async def screen(
         self, work: Sequence[tuple[Config, list[Case]]], fresh: bool = False
@@ -71,7 +67,6 @@ class Evaluator:
         finally:
             for task in tasks:
                 task.cancel()
-        self._warm_up()
         return outcomes
 
     async def ask(self, questions: Sequence[Question]) -> None:
@@ -107,6 +102,7 @@ class Evaluator:
         return {**judgement, "log": log, "cut_short": bool(cut_short)}
 
     async def _look(self, comparison: Comparison, distrust: Sequence[Borrowed]) -> tuple[Pairing, str]:
+        # Not earlier, beside the search: openai's client crashes on a half-imported httpx.
         inspect_eval = await asyncio.to_thread(importlib.import_module, _INSPECT)
         settings = self._setup.settings
         most = -(-settings.calls_at_once // len(comparison.sides))
@@ -124,10 +120,3 @@ class Evaluator:
     async def install(self, released: Config) -> None:
         if self._stage:
             await self._stage.install(released)
-
-    def _warm_up(self) -> None:
-        """Import inspect_ai, which takes seconds, while the search waits for a slow target."""
-        if self._warming is None and self.ledger.cases >= _WARM_CASES and self.ledger.spend().slow:
-            self._warming = asyncio.get_running_loop().run_in_executor(
-                None, importlib.import_module, _INSPECT
-            )
